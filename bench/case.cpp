@@ -1,0 +1,192 @@
+#include "case.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+#include <map>
+#include <random>
+#include <sstream>
+#include <stdexcept>
+
+#include "base/text.hpp"
+#include "weft/dense.hpp"
+
+namespace bench {
+namespace {
+
+const std::map<std::string, Index> element_bytes = {{"f32", 4}, {"f64", 8}, {"c32", 8}, {"c64", 16}};
+
+struct StencilShape {
+  int dimensions;
+  int radius;
+  bool is_box;
+};
+
+const std::map<std::string, StencilShape> stencils = {
+    {"2d5", {2, 1, false}}, {"2d9", {2, 1, true}},   {"2d25", {2, 2, true}},
+    {"3d7", {3, 1, false}}, {"3d13", {3, 2, false}}, {"3d27", {3, 1, true}}};
+
+Index operand_bytes(bool on_cpu) { return Index{on_cpu ? 64 : 256} << 20; }
+
+std::vector<std::string> split(const std::string& text, char separator) {
+  std::vector<std::string> parts;
+  std::istringstream stream(text);
+  for (std::string part; std::getline(stream, part, separator);) parts.push_back(part);
+  return parts;
+}
+
+Index number(const std::string& text, Index least = 1) {
+  constexpr Index most = Index{1} << 28;
+  Index value = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  if (error != std::errc() || end != text.data() + text.size() || value < least || value > most) {
+    throw std::invalid_argument(fmt::format("\"{}\" is not a number from {} to {}", text, least, most));
+  }
+  return value;
+}
+
+void set_option(Case& parsed, const std::string& option) {
+  const std::vector<std::string> parts = split(option, '=');
+  const std::string key = parts.size() == 2 ? parts[0] : "";
+  if (key == "count") {
+    parsed.count = number(parts[1]);
+  } else if (key == "pad") {
+    parsed.padding = number(parts[1], 0);
+  } else if (key == "steps") {
+    parsed.steps = number(parts[1]);
+  } else if (key == "beta") {
+    parsed.reads_c = number(parts[1], 0) != 0;
+  } else if (key == "trans" && parts[1].size() == 2 && parts[1].find_first_not_of("nt") == std::string::npos) {
+    parsed.transpose_a = parts[1][0] == 't';
+    parsed.transpose_b = parts[1][1] == 't';
+  } else {
+    throw std::invalid_argument(
+        fmt::format("\"{}\" is none of count=N, pad=N, steps=N, beta=1 and trans=nt", option));
+  }
+}
+
+/// How many entries make the largest operand as large as the tables have it.
+Index filling_count(const Case& parsed, bool on_cpu) {
+  const std::vector<Index>& size = parsed.sizes;
+  Index largest = size[0] * size[1];
+  if (parsed.family == "gemm") largest = std::max({largest, size[0] * size[2], size[1] * size[2]});
+  if (parsed.family == "solve") largest = std::max(largest, size[0] * size[0]);
+  return std::max<Index>(operand_bytes(on_cpu) / (largest * element_bytes.at(parsed.type)), 1);
+}
+
+Case parse(const std::string& name, bool on_cpu) {
+  std::vector<std::string> parts = split(name, '/');
+  Case parsed{.name = name, .family = parts[0]};
+  const bool is_stencil = parsed.family == "stencil";
+  const std::size_t sizes_at = is_stencil ? 3 : 2;
+  if (parts.size() <= sizes_at || !element_bytes.contains(parts[1]) ||
+      (is_stencil && (!stencils.contains(parts[2]) || parts[1][0] != 'f'))) {
+    throw std::invalid_argument("write it like gemm/f32/19, lu/c64/24 or stencil/f64/3d7/300");
+  }
+  parsed.type = parts[1];
+  if (is_stencil) parsed.stencil = parts[2];
+  for (const std::string& size : split(parts[sizes_at], 'x')) parsed.sizes.push_back(number(size));
+  const std::size_t wanted = is_stencil ? stencils.at(parsed.stencil).dimensions : parsed.family == "gemm" ? 3 : 2;
+  if (parsed.sizes.size() == 1) {
+    parsed.sizes.resize(wanted, parsed.family == "solve" ? 1 : Index{parsed.sizes[0]});
+  }
+  if (parsed.sizes.size() != wanted) {
+    throw std::invalid_argument(fmt::format("give one size, or {} with x between them", wanted));
+  }
+  for (std::size_t at = sizes_at + 1; at < parts.size(); ++at) set_option(parsed, parts[at]);
+  if (parsed.count == 0 && !is_stencil) parsed.count = filling_count(parsed, on_cpu);
+  return parsed;
+}
+
+std::vector<std::string> rows_of(const std::string& family, bool on_cpu) {
+  std::vector<std::string> names;
+  if (family == "stencil") {
+    for (const char* stencil : {"2d5", "2d9", "2d25", "3d7", "3d13", "3d27"}) {
+      const int size = (stencil[0] == '2' ? 8192 : 512) / (on_cpu ? 2 : 1);
+      names.push_back(fmt::format("stencil/f64/{}/{}", stencil, size));
+    }
+  } else if (family == "gemm") {
+    for (const char* type : {"f32", "f64", "c64"}) {
+      for (const int n : {2, 4, 8, 12, 16, 20, 24, 32, 48, 64, 96, 128, 256}) {
+        names.push_back(fmt::format("gemm/{}/{}", type, n));
+      }
+    }
+  } else {
+    for (const int n : {4, 8, 16, 24, 32}) names.push_back(fmt::format("{}/f64/{}", family, n));
+  }
+  return names;
+}
+
+}  // namespace
+
+const std::vector<std::string>& families() {
+  static const std::vector<std::string> names = {"gemm", "lu", "solve", "stencil"};
+  return names;
+}
+
+std::vector<Case> cases_for(const std::string& name, bool on_cpu) {
+  const std::string clean = weft::detail::folded(name);
+  const std::string family = clean.substr(0, clean.find('/'));
+  try {
+    if (std::ranges::count(families(), family) == 0) {
+      throw std::invalid_argument(fmt::format("the families are {}", fmt::join(families(), ", ")));
+    }
+    std::vector<Case> cases;
+    for (const std::string& row : clean == family ? rows_of(family, on_cpu) : std::vector{clean}) {
+      cases.push_back(parse(row, on_cpu));
+    }
+    return cases;
+  } catch (const std::invalid_argument& error) {
+    throw std::invalid_argument(fmt::format("the case \"{}\": {}", name, error.what()));
+  }
+}
+
+std::vector<Case> sweep(std::uint64_t seed, bool on_cpu) {
+  std::mt19937_64 random(seed);
+  const auto one_of = [&](const auto& items) { return *std::next(items.begin(), static_cast<Index>(random() % items.size())); };
+  const auto log_uniform = [&](double low, double high) {
+    return static_cast<Index>(low * std::pow((high + 1) / low, std::generate_canonical<double, 53>(random)));
+  };
+  std::vector<Case> cases;
+  while (cases.size() < 200) {
+    const std::string family = one_of(families());
+    std::string name = family + "/";
+    if (family == "stencil") {
+      const auto [stencil, shape] = one_of(stencils);
+      const auto side = std::llround(std::pow(log_uniform(1e4, 1e8), 1.0 / shape.dimensions));
+      name += fmt::format("{}/{}/{}", random() % 2 == 0 ? "f32" : "f64", stencil, side);
+    } else {
+      std::vector<Index> sizes(family == "gemm" ? 3 : 2);
+      for (Index& size : sizes) size = log_uniform(2, family == "gemm" ? 256 : weft::max_dense_order);
+      if (family == "lu") sizes.resize(1);  // cuBLAS takes only square matrices.
+      name += fmt::format("{}/{}", one_of(element_bytes).first, fmt::join(sizes, "x"));
+      name += fmt::format("/count={}", log_uniform(1, static_cast<double>(parse(name, on_cpu).count)));
+      if (random() % 2 == 0) name += fmt::format("/pad={}", 1 + random() % 4);
+      if (family == "gemm") {
+        const char* transposes = one_of(std::array{"nn", "nt", "tn", "tt"});
+        name += fmt::format("/trans={}/beta={}", transposes, random() % 2);
+      }
+    }
+    cases.push_back(parse(name, on_cpu));
+  }
+  return cases;
+}
+
+std::vector<std::array<int, 3>> offsets_of(const std::string& stencil) {
+  const auto [dimensions, radius, is_box] = stencils.at(stencil);
+  const int depth = dimensions == 3 ? radius : 0;
+  std::vector<std::array<int, 3>> offsets;
+  for (int z = -depth; z <= depth; ++z) {
+    for (int y = -radius; y <= radius; ++y) {
+      for (int x = -radius; x <= radius; ++x) {
+        const std::array offset = {x, y, z};
+        if (is_box || std::ranges::count(offset, 0) >= 2) offsets.push_back(offset);
+      }
+    }
+  }
+  return offsets;
+}
+
+}  // namespace bench

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "weft/stencil.hpp"
+
+namespace bench {
+
+using weft::Index;
+
+/// One thing to time. docs/performance.md gives the grammar of its name.
+struct Case {
+  std::string name;
+  std::string family;
+  std::string type;
+  /// m, n and k of a product; rows and columns of `lu`; the order and the sides of `solve`;
+  /// a grid's extents.
+  std::vector<Index> sizes;
+  Index count = 0;
+  Index padding = 0;  ///< Added to every leading dimension.
+  bool transpose_a = false;
+  bool transpose_b = false;
+  bool reads_c = false;
+  std::string stencil;  ///< Such as "3d7".
+  Index steps = 96;
+};
+
+/// The cases that a full name or a family's name stands for on a device of this kind.
+std::vector<Case> cases_for(const std::string& name, bool on_cpu);
+/// The families that weft has.
+const std::vector<std::string>& families();
+/// 200 random cases.
+std::vector<Case> sweep(std::uint64_t seed, bool on_cpu);
+
+/// The offsets of a stencil such as "2d9".
+std::vector<std::array<int, 3>> offsets_of(const std::string& stencil);
+
+}  // namespace bench

@@ -1,0 +1,88 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "case.hpp"
+#include "support/reference.hpp"
+#include "weft/weft.hpp"
+
+namespace bench {
+
+/// Matrices in a host array, as they are stored.
+template <class T>
+struct Matrices {
+  Index stride() const { return leading * cols; }
+  Index size() const { return stride() * count; }
+
+  Index count = 0;
+  Index rows = 0;
+  Index cols = 0;
+  Index leading = 0;
+  std::vector<T> values;
+};
+
+/// The inputs of a case. `out` has the old values of the array that the call writes: C, the
+/// matrices of `lu`, the right-hand sides of `solve`, or the grid.
+template <class T>
+struct Problem {
+  Case task;
+  Matrices<T> a;
+  Matrices<T> b;
+  Matrices<T> out;
+  std::vector<weft::StencilPoint> points;
+};
+
+/// The sizes of a problem, as BLAS takes them.
+struct Sizes {
+  template <class T>
+  explicit Sizes(const Problem<T>& problem)
+      : m(static_cast<int>(problem.out.rows)),
+        n(static_cast<int>(problem.out.cols)),
+        k(static_cast<int>(problem.task.sizes.back())),
+        lda(static_cast<int>(problem.a.leading)),
+        ldb(static_cast<int>(problem.b.leading)),
+        ldc(static_cast<int>(problem.out.leading)) {}
+
+  int m, n, k, lda, ldb, ldc;
+};
+
+template <class T>
+struct Result {
+  std::vector<T> out;
+  std::vector<std::int32_t> pivots;
+};
+
+/// weft or a peer, with a case's data in place.
+template <class T>
+struct Contender {
+  std::string name;
+  std::function<void()> reset;  ///< Restores what a run has overwritten. Not timed.
+  std::function<void()> run;    ///< From the call to completion.
+  std::function<Result<T>()> result;
+};
+
+template <class T>
+using Contenders = std::vector<Contender<T>>;
+
+template <class T>
+Contender<T> weft_contender(const Problem<T>& problem, const weft::Context& context);
+
+/// Each adds the peers that can run the problem.
+template <class T>
+void add_cpu_peers(const Problem<T>& problem, Contenders<T>& contenders);
+template <class T>
+void add_nvidia_peers(const Problem<T>& problem, Contenders<T>& contenders);
+template <class T>
+void add_clblast(const Problem<T>& problem, const weft::DeviceDescription& device,
+                 Contenders<T>& contenders);
+
+#define FOR_ALL_SCALARS(INSTANTIATE) \
+  INSTANTIATE(float)                 \
+  INSTANTIATE(double)                \
+  INSTANTIATE(std::complex<float>)   \
+  INSTANTIATE(std::complex<double>)
+
+}  // namespace bench

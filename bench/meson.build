@@ -1,0 +1,57 @@
+wanted = get_option('bench')
+needed = [
+  dependency('eigen3', required: wanted, include_type: 'system'),
+  dependency('lapacke', required: wanted),
+  dependency('nlohmann_json', required: wanted),
+  dependency('openblas', required: wanted, include_type: 'system'),
+  dependency('openmp', required: wanted),
+]
+foreach one : needed
+  if not one.found()
+    subdir_done()
+  endif
+endforeach
+
+headers = [public_headers, private_headers, include_directories('../tests')]
+xsmm = cpp.find_library('xsmm', has_headers: 'libxsmm.h', required: false)
+cpu_peers = static_library(
+  'cpu_peers', 'peers/cpu.cpp', 'peers/eigen.cpp',
+  cpp_args: [
+    '-march=native', '-DNDEBUG', '-DEIGEN_DONT_PARALLELIZE', xsmm.found() ? '-DHAVE_LIBXSMM' : [],
+    # g++ 12's own AVX-512 headers trip this.
+    cpp.get_id() == 'gcc' ? '-Wno-maybe-uninitialized' : [],
+  ],
+  include_directories: headers,
+  dependencies: [xsmm, needed],
+)
+
+sources = files(
+  'case.cpp',
+  'main.cpp',
+  'problem.cpp',
+  'rates.cpp',
+  'recorded.cpp',
+  'report.cpp',
+  'weft_contender.cpp',
+)
+peers = []
+if cuda.found()
+  sources += files('peers/nvidia.cpp')
+  peers += declare_dependency(
+    compile_args: '-DHAVE_CUBLAS',
+    dependencies: dependency('cuda', modules: ['cublas'], include_type: 'system'),
+  )
+endif
+clblast = dependency('clblast', required: false)
+if clblast.found()
+  sources += files('peers/clblast.cpp')
+  peers += declare_dependency(compile_args: '-DHAVE_CLBLAST', dependencies: [clblast, opencl])
+endif
+
+executable(
+  'weft-bench', sources,
+  include_directories: headers,
+  link_with: cpu_peers,
+  dependencies: [weft_dep, fmt, dependency('CLI11'), dependency('dl'), xsmm, needed, peers],
+  override_options: ['optimization=2'],
+)

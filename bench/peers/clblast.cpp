@@ -1,0 +1,78 @@
+#include "backend/opencl/api.hpp"
+
+#include <clblast.h>
+
+#include <map>
+#include <stdexcept>
+
+#include "contender.hpp"
+
+namespace bench {
+namespace {
+
+using weft::backend::opencl::check;
+
+/// One queue for each device, so that CLBlast keeps its compiled kernels.
+const cl::CommandQueue& queue_on(const std::string& name) {
+  static auto& queues = *new std::map<std::string, cl::CommandQueue>;
+  if (const auto known = queues.find(name); known != queues.end()) return known->second;
+  std::vector<cl::Platform> platforms;
+  cl::Platform::get(&platforms);
+  for (const cl::Platform& platform : platforms) {
+    std::vector<cl::Device> devices;
+    platform.getDevices(CL_DEVICE_TYPE_ALL, &devices);
+    for (const cl::Device& device : devices) {
+      if (device.getInfo<CL_DEVICE_NAME>().find(name) == std::string::npos) continue;
+      return queues[name] = cl::CommandQueue(cl::Context(device), device);
+    }
+  }
+  throw std::runtime_error("OpenCL has no device named " + name);
+}
+
+}  // namespace
+
+template <class T>
+void add_clblast(const Problem<T>& problem, const weft::DeviceDescription& device,
+                 Contenders<T>& contenders) {
+  if (problem.task.family != "gemm") return;
+  const cl::CommandQueue& queue = queue_on(device.name);
+  const auto upload = [&](const Matrices<T>& matrices) {
+    cl::Buffer buffer(queue.getInfo<CL_QUEUE_CONTEXT>(), CL_MEM_READ_WRITE, matrices.size() * sizeof(T));
+    check(queue.enqueueWriteBuffer(buffer, CL_TRUE, 0, matrices.size() * sizeof(T), matrices.values.data()),
+          "clEnqueueWriteBuffer");
+    return buffer;
+  };
+  const cl::Buffer c = upload(problem.out);
+  const std::size_t bytes = problem.out.size() * sizeof(T);
+  const auto reset = [&queue, c, bytes, old = upload(problem.out)] {
+    check(queue.enqueueCopyBuffer(old, c, 0, 0, bytes), "clEnqueueCopyBuffer");
+    queue.finish();
+  };
+  const auto run = [&queue, &problem, a = upload(problem.a), b = upload(problem.b), c] {
+    const auto operation = [](bool transposed) {
+      return transposed ? clblast::Transpose::kYes : clblast::Transpose::kNo;
+    };
+    const Case& task = problem.task;
+    const Sizes s(problem);
+    cl_command_queue raw = queue();
+    check(static_cast<cl_int>(clblast::GemmStridedBatched<T>(
+              clblast::Layout::kColMajor, operation(task.transpose_a), operation(task.transpose_b),
+              s.m, s.n, s.k, T(1), a(), 0, s.lda, problem.a.stride(), b(), 0, s.ldb,
+              problem.b.stride(), T(task.reads_c ? 1 : 0), c(), 0, s.ldc, problem.out.stride(),
+              task.count, &raw)),
+          "GemmStridedBatched");
+    queue.finish();
+  };
+  const auto result = [&queue, c, bytes] {
+    Result<T> read{std::vector<T>(bytes / sizeof(T))};
+    check(queue.enqueueReadBuffer(c, CL_TRUE, 0, bytes, read.out.data()), "clEnqueueReadBuffer");
+    return read;
+  };
+  contenders.push_back({"CLBlast", reset, run, result});
+}
+
+#define INSTANTIATE(T) \
+  template void add_clblast(const Problem<T>&, const weft::DeviceDescription&, Contenders<T>&);
+FOR_ALL_SCALARS(INSTANTIATE)
+
+}  // namespace bench

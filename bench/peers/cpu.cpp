@@ -1,0 +1,205 @@
+// OpenMP loops over native libraries, built for this machine.
+#include <cblas.h>
+
+#include <cstdlib>
+#include <map>
+#include <memory>
+
+#include "contender.hpp"
+#include "peers/eigen.hpp"
+#include "problem.hpp"
+#include "support/lapack.hpp"
+
+#ifdef HAVE_LIBXSMM
+#include <libxsmm.h>
+#endif
+
+namespace bench {
+namespace {
+
+/// An array on a cache line's boundary, as weft's are.
+template <class T>
+std::shared_ptr<T> aligned_array(std::size_t size) {
+  return {static_cast<T*>(std::aligned_alloc(64, (size * sizeof(T) + 127) / 64 * 64)), std::free};
+}
+
+/// The peers' shared arrays. A run overwrites `out`, and for `solve` also `a`.
+template <class T>
+struct Arrays {
+  explicit Arrays(const Problem<T>& inputs)
+      : problem(&inputs),
+        a(aligned_array<T>(inputs.a.size())),
+        b(aligned_array<T>(inputs.b.size())),
+        out(aligned_array<T>(inputs.out.size())),
+        pivots(inputs.task.count * steps()) {
+    std::ranges::copy(inputs.a.values, a.get());
+    std::ranges::copy(inputs.b.values, b.get());
+    reset();
+  }
+
+  Index steps() const {
+    return problem->task.family == "lu" ? std::min(problem->out.rows, problem->out.cols) : problem->out.rows;
+  }
+  void reset() {
+    const auto restore = [](const std::vector<T>& from, T* to) {
+#pragma omp parallel for schedule(static)
+      for (std::size_t at = 0; at < from.size(); ++at) to[at] = from[at];
+    };
+    if (problem->task.family == "solve") restore(problem->a.values, a.get());
+    restore(problem->out.values, out.get());
+  }
+  Entry<T> entry(Index index) {
+    return {a.get() + index * problem->a.stride(), b.get() + index * problem->b.stride(),
+            out.get() + index * problem->out.stride(), &pivots[index * steps()]};
+  }
+
+  const Problem<T>* problem;
+  std::shared_ptr<T> a;
+  std::shared_ptr<T> b;
+  std::shared_ptr<T> out;
+  std::vector<std::int32_t> pivots;
+};
+
+/// The arrays are shared, so a result is that of one more run.
+template <class T>
+Contender<T> on_arrays(const char* name, const std::shared_ptr<Arrays<T>>& arrays,
+                       const std::function<void()>& run) {
+  return {name, [arrays] { arrays->reset(); }, run, [arrays, run] {
+            arrays->reset();
+            run();
+            const T* out = arrays->out.get();
+            return Result<T>{{out, out + arrays->problem->out.size()}, arrays->pivots};
+          }};
+}
+
+template <class T>
+Contender<T> loop(const char* name, const std::shared_ptr<Arrays<T>>& arrays, auto body) {
+  return on_arrays<T>(name, arrays, [arrays, body] {
+    const Index count = arrays->problem->task.count;
+#pragma omp parallel for schedule(static)
+    for (Index index = 0; index < count; ++index) body(arrays->entry(index));
+  });
+}
+
+template <class T>
+void add_libxsmm([[maybe_unused]] const std::shared_ptr<Arrays<T>>& arrays,
+                 [[maybe_unused]] Contenders<T>& contenders) {
+#ifdef HAVE_LIBXSMM
+  if constexpr (weft::Real<T>) {
+    const Problem<T>& problem = *arrays->problem;
+    const Sizes s(problem);
+    const int flags = LIBXSMM_GEMM_FLAGS(problem.task.transpose_a ? 'T' : 'N', problem.task.transpose_b ? 'T' : 'N');
+    for (const int prefetch : {LIBXSMM_GEMM_PREFETCH_NONE, LIBXSMM_GEMM_PREFETCH_AL2BL2_VIA_C}) {
+      const libxsmm_mmfunction<T> kernel(flags, s.m, s.n, s.k, s.lda, s.ldb, s.ldc, T(1),
+                                         T(problem.task.reads_c ? 1 : 0), prefetch);
+      if (!kernel) continue;
+      const Index a_stride = problem.a.stride();
+      const Index b_stride = problem.b.stride();
+      contenders.push_back(loop("LIBXSMM", arrays, [=](Entry<T> at) {
+        kernel(at.a, at.b, at.out, at.a + a_stride, at.b + b_stride, at.out);
+      }));
+    }
+  }
+#endif
+}
+
+template <class T>
+Contender<T> openblas_gemm(const std::shared_ptr<Arrays<T>>& arrays) {
+  const Case& task = arrays->problem->task;
+  const auto op_a = task.transpose_a ? CblasTrans : CblasNoTrans;
+  const auto op_b = task.transpose_b ? CblasTrans : CblasNoTrans;
+  const std::array<T, 2> scalars = {T(1), T(task.reads_c ? 1 : 0)};
+  return loop("OpenBLAS", arrays, [=, s = Sizes(*arrays->problem)](Entry<T> at) {
+    const auto scalar = [&](std::size_t index) {
+      return reference::for_type<T>(scalars[index], scalars[index], &scalars[index], &scalars[index]);
+    };
+    reference::for_type<T>(cblas_sgemm, cblas_dgemm, cblas_cgemm, cblas_zgemm)(
+        CblasColMajor, op_a, op_b, s.m, s.n, s.k, scalar(0), at.a, s.lda, at.b, s.ldb, scalar(1),
+        at.out, s.ldc);
+  });
+}
+
+/// One row of a periodic grid, from the rows that its points read.
+template <class T, std::size_t Points>
+void stencil_row(const std::vector<weft::StencilPoint>& points, const std::array<Index, 3>& cells,
+                 Index row, const T* from, T* __restrict to) {
+  std::array<const T*, Points> rows{};
+  std::array<T, Points> weights{};
+  for (std::size_t at = 0; at < Points; ++at) {
+    const Index y = (row % cells[1] + points[at].offset[1] + 2 * cells[1]) % cells[1];
+    const Index z = (row / cells[1] + points[at].offset[2] + 2 * cells[2]) % cells[2];
+    rows[at] = from + (z * cells[1] + y) * cells[0] + points[at].offset[0];
+    weights[at] = static_cast<T>(points[at].weight);
+  }
+  constexpr Index edge = 2;
+#pragma omp simd
+  for (Index x = edge; x < cells[0] - edge; ++x) {
+    T sum = 0;
+#pragma GCC unroll 27
+    for (std::size_t at = 0; at < Points; ++at) sum += weights[at] * rows[at][x];
+    to[x] = sum;
+  }
+  for (Index side = -edge; side < edge; ++side) {
+    const Index x = (side + 2 * cells[0]) % cells[0];
+    to[x] = 0;
+    for (std::size_t at = 0; at < Points; ++at) {
+      const int shift = points[at].offset[0];
+      to[x] += weights[at] * rows[at][(x + shift + 2 * cells[0]) % cells[0] - shift];
+    }
+  }
+}
+
+template <class T>
+Contender<T> openmp_stencil(const std::shared_ptr<Arrays<T>>& arrays) {
+  const Problem<T>& problem = *arrays->problem;
+  const std::map<std::size_t, decltype(&stencil_row<T, 5>)> by_points = {
+      {5, stencil_row<T, 5>},   {7, stencil_row<T, 7>},   {9, stencil_row<T, 9>},
+      {13, stencil_row<T, 13>}, {25, stencil_row<T, 25>}, {27, stencil_row<T, 27>}};
+  arrays->a = aligned_array<T>(problem.out.size());
+  return on_arrays<T>("OpenMP", arrays, [arrays, &problem, update = by_points.at(problem.points.size())] {
+    const auto cells = extents_of(problem.task).cells;
+    for (Index step = 0; step < problem.task.steps; ++step) {
+#pragma omp parallel for schedule(static)
+      for (Index row = 0; row < cells[1] * cells[2]; ++row) {
+        update(problem.points, cells, row, arrays->out.get(), arrays->a.get() + row * cells[0]);
+      }
+      std::swap(arrays->a, arrays->out);
+    }
+  });
+}
+
+}  // namespace
+
+template <class T>
+void add_cpu_peers(const Problem<T>& problem, Contenders<T>& contenders) {
+  openblas_set_num_threads(1);
+  const auto arrays = std::make_shared<Arrays<T>>(problem);
+  const std::string& family = problem.task.family;
+  const Sizes s(problem);
+  if (family == "stencil") {
+    if constexpr (weft::Real<T>) contenders.push_back(openmp_stencil(arrays));
+    return;
+  }
+  if (family == "gemm") {
+    add_libxsmm(arrays, contenders);
+    contenders.push_back(openblas_gemm(arrays));
+  } else if (family == "lu") {
+    contenders.push_back(loop("LAPACKE", arrays, [s](Entry<T> at) {
+      reference::getrf(s.m, s.n, at.out, s.ldc, at.pivots);
+    }));
+  } else {
+    contenders.push_back(loop("LAPACKE", arrays, [s](Entry<T> at) {
+      reference::gesv(s.m, s.n, at.a, s.lda, at.pivots, at.out, s.ldc);
+    }));
+  }
+  if constexpr (weft::Real<T>) {
+    if (const auto body = fixed_size_eigen<T>(problem.task)) {
+      contenders.push_back(loop("Eigen", arrays, body));
+    }
+  }
+}
+
+#define INSTANTIATE(T) template void add_cpu_peers(const Problem<T>&, Contenders<T>&);
+FOR_ALL_SCALARS(INSTANTIATE)
+
+}  // namespace bench

@@ -1,0 +1,211 @@
+// cuBLAS, and MAGMA from the library that WEFT_BENCH_MAGMA names. They run on CUDA's first device.
+#include <cublas_v2.h>
+#include <cuda_runtime_api.h>
+#include <dlfcn.h>
+#include <fmt/core.h>
+
+#include <map>
+#include <memory>
+#include <stdexcept>
+
+#include "base/text.hpp"
+#include "contender.hpp"
+
+namespace bench {
+namespace {
+
+void check(int status, const char* what) {
+  if (status != 0) throw std::runtime_error(fmt::format("{} failed with status {}", what, status));
+}
+
+void finish() { check(cudaDeviceSynchronize(), "a peer's kernel"); }
+
+template <class T>
+class DeviceArray {
+ public:
+  explicit DeviceArray(const std::vector<T>& values) : size_(values.size()) {
+    void* memory = nullptr;
+    check(cudaMalloc(&memory, size_ * sizeof(T)), "cudaMalloc");
+    memory_.reset(static_cast<T*>(memory), cudaFree);
+    copy(get(), values.data());
+  }
+
+  T* get() const { return memory_.get(); }
+  void restore(const DeviceArray& old) const { copy(get(), old.get()); }
+  std::vector<T> to_host() const {
+    std::vector<T> values(size_);
+    copy(values.data(), get());
+    return values;
+  }
+  DeviceArray<T*> pointers(Index count, Index stride) const {
+    std::vector<T*> all(count);
+    for (Index entry = 0; entry < count; ++entry) all[entry] = get() + entry * stride;
+    return DeviceArray<T*>(all);
+  }
+
+ private:
+  void copy(T* to, const T* from) const {
+    check(cudaMemcpy(to, from, size_ * sizeof(T), cudaMemcpyDefault), "cudaMemcpy");
+  }
+
+  std::size_t size_;
+  std::shared_ptr<T> memory_;
+};
+
+template <class T>
+struct Arrays {
+  explicit Arrays(const Problem<T>& problem)
+      : task(problem.task),
+        s(problem),
+        count(static_cast<int>(task.count)),
+        steps(task.family == "lu" ? std::min(s.m, s.n) : s.m),
+        old_a(task.family == "solve" ? problem.a.values : std::vector<T>()),
+        old_out(problem.out.values),
+        a(problem.a.values),
+        b(problem.b.values),
+        out(problem.out.values),
+        pivots(std::vector<int>(task.family == "gemm" ? 0 : task.count * steps)),
+        info(std::vector<int>(count)),
+        each_a(a.pointers(count, problem.a.stride())),
+        each_b(b.pointers(count, problem.b.stride())),
+        each_out(out.pointers(count, problem.out.stride())),
+        each_pivots(pivots.pointers(count, steps)) {}
+
+  void reset() const {
+    if (task.family == "solve") a.restore(old_a);
+    out.restore(old_out);
+    finish();
+  }
+
+  Case task;
+  Sizes s;
+  int count;
+  int steps;
+  DeviceArray<T> old_a, old_out, a, b, out;
+  DeviceArray<int> pivots, info;
+  DeviceArray<T*> each_a, each_b, each_out;
+  DeviceArray<int*> each_pivots;
+};
+
+/// The arrays are shared, so a result is that of one more run.
+template <class T>
+Contender<T> on_arrays(const char* name, const std::shared_ptr<Arrays<T>>& arrays, auto call) {
+  const auto run = [arrays, call] {
+    call(*arrays);
+    finish();
+  };
+  return {name, [arrays] { arrays->reset(); }, run, [arrays, run] {
+            arrays->reset();
+            run();
+            return Result<T>{arrays->out.to_host(), arrays->pivots.to_host()};
+          }};
+}
+
+template <class T>
+void call_cublas(cublasHandle_t handle, const Problem<T>& problem, const Arrays<T>& on) {
+  using Native = decltype(reference::for_type<T>(float{}, double{}, cuComplex{}, cuDoubleComplex{}));
+  const auto one = [](auto* pointer) { return reinterpret_cast<Native*>(pointer); };
+  const auto each = [](const DeviceArray<T*>& all) { return reinterpret_cast<Native**>(all.get()); };
+  const Sizes& s = on.s;
+  if (on.task.family == "gemm") {
+    alignas(16) std::array<T, 2> scalars = {T(1), T(on.task.reads_c ? 1 : 0)};
+    check(reference::for_type<T>(cublasSgemmStridedBatched, cublasDgemmStridedBatched,
+                                 cublasCgemmStridedBatched, cublasZgemmStridedBatched)(
+              handle, on.task.transpose_a ? CUBLAS_OP_T : CUBLAS_OP_N,
+              on.task.transpose_b ? CUBLAS_OP_T : CUBLAS_OP_N, s.m, s.n, s.k, one(scalars.data()),
+              one(on.a.get()), s.lda, problem.a.stride(), one(on.b.get()), s.ldb, problem.b.stride(),
+              one(&scalars[1]), one(on.out.get()), s.ldc, problem.out.stride(), on.count),
+          "gemmStridedBatched");
+    return;
+  }
+  const bool solves = on.task.family == "solve";
+  check(reference::for_type<T>(cublasSgetrfBatched, cublasDgetrfBatched, cublasCgetrfBatched,
+                               cublasZgetrfBatched)(handle, s.m, each(solves ? on.each_a : on.each_out),
+                                                    solves ? s.lda : s.ldc, on.pivots.get(),
+                                                    on.info.get(), on.count),
+        "getrfBatched");
+  if (!solves) return;
+  int info = 0;
+  check(reference::for_type<T>(cublasSgetrsBatched, cublasDgetrsBatched, cublasCgetrsBatched,
+                               cublasZgetrsBatched)(handle, CUBLAS_OP_N, s.m, s.n, each(on.each_a),
+                                                    s.lda, on.pivots.get(), each(on.each_out), s.ldc,
+                                                    &info, on.count),
+        "getrsBatched");
+}
+
+/// Loaded at run time, because few machines have its headers. Its integers must be 32-bit.
+class Magma {
+ public:
+  explicit Magma(const std::string& path) : library_(dlopen(path.c_str(), RTLD_LAZY)) {
+    if (library_ == nullptr) throw std::runtime_error(dlerror());
+    check(call<int>("magma_init"), "magma_init");
+    call<void>("magma_queue_create_internal", 0, &queue_, "weft-bench", __FILE__, __LINE__);
+  }
+
+  template <class T>
+  void run(const Arrays<T>& on) const {
+    const auto name = [](const char* routine) {
+      return fmt::format("magma_{}{}_batched", reference::for_type<T>('s', 'd', 'c', 'z'), routine);
+    };
+    const auto operation = [](bool transposed) { return transposed ? 112 : 111; };
+    const Sizes& s = on.s;
+    if (on.task.family == "gemm") {
+      call<void>(name("gemm"), operation(on.task.transpose_a), operation(on.task.transpose_b), s.m,
+                 s.n, s.k, T(1), on.each_a.get(), s.lda, on.each_b.get(), s.ldb,
+                 T(on.task.reads_c ? 1 : 0), on.each_out.get(), s.ldc, on.count, queue_);
+      return;
+    }
+    const bool solves = on.task.family == "solve";
+    call<int>(name("getrf"), s.m, solves ? s.m : s.n, (solves ? on.each_a : on.each_out).get(),
+              solves ? s.lda : s.ldc, on.each_pivots.get(), on.info.get(), on.count, queue_);
+    if (!solves) return;
+    call<int>(name("getrs"), operation(false), s.m, s.n, on.each_a.get(), s.lda,
+              on.each_pivots.get(), on.each_out.get(), s.ldc, on.count, queue_);
+  }
+
+ private:
+  template <class Returned, class... Arguments>
+  Returned call(const std::string& name, Arguments... arguments) const {
+    void*& function = functions_[name];
+    if (function == nullptr) function = dlsym(library_, name.c_str());
+    if (function == nullptr) throw std::runtime_error(dlerror());
+    return reinterpret_cast<Returned (*)(Arguments...)>(function)(arguments...);
+  }
+
+  void* library_;
+  void* queue_ = nullptr;
+  mutable std::map<std::string, void*> functions_;
+};
+
+cublasHandle_t cublas() {
+  static cublasHandle_t handle = nullptr;
+  if (handle == nullptr) check(cublasCreate(&handle), "cublasCreate");
+  return handle;
+}
+
+const Magma* magma() {
+  static const std::string path = weft::detail::environment("WEFT_BENCH_MAGMA");
+  static const auto loaded = path.empty() ? nullptr : std::make_unique<Magma>(path);
+  return loaded.get();
+}
+
+}  // namespace
+
+template <class T>
+void add_nvidia_peers(const Problem<T>& problem, Contenders<T>& contenders) {
+  if (problem.task.family == "stencil") return;
+  const auto arrays = std::make_shared<Arrays<T>>(problem);
+  if (problem.task.family != "lu" || problem.out.rows == problem.out.cols) {
+    contenders.push_back(on_arrays("cuBLAS", arrays, [&problem](const Arrays<T>& on) {
+      call_cublas(cublas(), problem, on);
+    }));
+  }
+  if (magma() != nullptr) {
+    contenders.push_back(on_arrays("MAGMA", arrays, [](const Arrays<T>& on) { magma()->run(on); }));
+  }
+}
+
+#define INSTANTIATE(T) template void add_nvidia_peers(const Problem<T>&, Contenders<T>&);
+FOR_ALL_SCALARS(INSTANTIATE)
+
+}  // namespace bench

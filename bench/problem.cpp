@@ -1,0 +1,190 @@
+#include "problem.hpp"
+
+#include <algorithm>
+#include <limits>
+#include <numbers>
+#include <numeric>
+
+namespace bench {
+namespace {
+
+std::mt19937_64& random() {
+  static std::mt19937_64 generator(std::random_device{}());
+  return generator;
+}
+
+template <class T>
+Matrices<T> make_matrices(const Case& task, Index rows, Index cols, bool transposed = false,
+                          bool poisoned = false) {
+  if (transposed) std::swap(rows, cols);
+  Matrices<T> made{task.count, rows, cols, rows + task.padding};
+  made.values = poisoned ? std::vector<T>(made.size(), reference::poison<T>())
+                         : reference::random_values<T>(made.size(), random());
+  return made;
+}
+
+template <class T>
+reference::Matrix<T> entry_of(const Matrices<T>& layout, const std::vector<T>& values, Index entry,
+                              bool transposed = false) {
+  return {&values[entry * layout.stride()], transposed ? layout.cols : layout.rows,
+          transposed ? layout.rows : layout.cols, layout.leading, transposed};
+}
+
+template <class T>
+double entry_error(const Problem<T>& problem, const Result<T>& result, Index entry) {
+  const Case& task = problem.task;
+  const auto old = entry_of(problem.out, problem.out.values, entry);
+  const auto now = entry_of(problem.out, result.out, entry);
+  if (task.family == "lu") {
+    return reference::lu_error(old, now, &result.pivots[entry * std::min(old.rows, old.cols)]);
+  }
+  const auto a = entry_of(problem.a, problem.a.values, entry, task.family == "gemm" && task.transpose_a);
+  if (task.family == "solve") return reference::solve_error(a, old, now);
+  return reference::gemm_error<T>(1, a, entry_of(problem.b, problem.b.values, entry, task.transpose_b),
+                                  task.reads_c ? 1 : 0, old, now);
+}
+
+/// A grid that starts as one Fourier mode stays one, so any number of steps has a closed form.
+/// Adding two modes of high and low frequency shows a wrong neighbour and a wrong step count.
+struct Mode {
+  std::array<double, 3> wave{};
+
+  std::complex<double> at(const std::array<Index, 3>& cell) const {
+    return std::polar(1.0, std::inner_product(wave.begin(), wave.end(), cell.begin(), 0.0));
+  }
+};
+
+std::array<Mode, 2> modes_of(const weft::Extents& extents) {
+  std::array<Mode, 2> modes;
+  for (int axis = 0; axis < extents.dimensions; ++axis) {
+    const double unit = 2 * std::numbers::pi / static_cast<double>(extents.cells[axis]);
+    modes[0].wave[axis] = unit * (axis + 1);
+    modes[1].wave[axis] = unit * std::ceil(0.1 / unit);
+  }
+  return modes;
+}
+
+/// Calls `visit(index, value)` with every cell's exact value after `steps`.
+void exact_grid(const Case& task, const std::vector<weft::StencilPoint>& points, Index steps,
+                const auto& visit) {
+  const weft::Extents extents = extents_of(task);
+  const auto modes = modes_of(extents);
+  std::array<std::vector<std::complex<double>>, 2> along_x;
+  for (std::size_t mode = 0; mode < 2; ++mode) {
+    std::complex<double> gain = 0;
+    for (const auto& [offset, weight] : points) gain += weight * modes[mode].at({offset[0], offset[1], offset[2]});
+    for (Index x = 0; x < extents.cells[0]; ++x) {
+      along_x[mode].push_back(std::pow(gain, steps) * modes[mode].at({x, 0, 0}));
+    }
+  }
+  Index index = 0;
+  for (Index z = 0; z < extents.cells[2]; ++z) {
+    for (Index y = 0; y < extents.cells[1]; ++y) {
+      const std::array row = {modes[0].at({0, y, z}), modes[1].at({0, y, z})};
+      for (Index x = 0; x < extents.cells[0]; ++x) {
+        visit(index++, (row[0] * along_x[0][x] + row[1] * along_x[1][x]).real());
+      }
+    }
+  }
+}
+
+template <class T>
+void make_grid(Problem<T>& problem) {
+  double total = 0;
+  for (const auto& offset : offsets_of(problem.task.stencil)) {
+    problem.points.push_back({offset, 1 + std::generate_canonical<double, 53>(random())});
+    total += problem.points.back().weight;
+  }
+  for (auto& point : problem.points) point.weight /= total;
+  const auto cells = extents_of(problem.task).cells;
+  problem.out = {cells[2], cells[0], cells[1], cells[0]};
+  problem.out.values.resize(problem.out.size());
+  exact_grid(problem.task, problem.points, 0, [&](Index index, double value) {
+    problem.out.values[index] = reference::make_scalar<T>(value, 0);
+  });
+}
+
+template <class T>
+double grid_error(const Problem<T>& problem, const Result<T>& result) {
+  const Index roundings = (problem.task.steps + 1) * std::ssize(problem.points) + 4 * problem.out.rows;
+  reference::Worst worst;
+  exact_grid(problem.task, problem.points, problem.task.steps, [&](Index index, double value) {
+    worst.add(std::abs(std::real(result.out[index]) - value), 2 * roundings * reference::epsilon<T>);
+  });
+  return worst.ratio();
+}
+
+}  // namespace
+
+weft::Extents extents_of(const Case& task) {
+  const std::vector<Index>& size = task.sizes;
+  return size.size() == 2 ? weft::Extents(size[0], size[1]) : weft::Extents(size[0], size[1], size[2]);
+}
+
+template <class T>
+Problem<T> make_problem(const Case& task) {
+  const std::vector<Index>& size = task.sizes;
+  Problem<T> problem{task};
+  if (task.family == "stencil") {
+    make_grid(problem);
+    return problem;
+  }
+  if (task.family == "gemm") {
+    problem.a = make_matrices<T>(task, size[0], size[2], task.transpose_a);
+    problem.b = make_matrices<T>(task, size[2], size[1], task.transpose_b);
+  } else if (task.family == "solve") {
+    problem.a = make_matrices<T>(task, size[0], size[0]);
+  }
+  problem.out = make_matrices<T>(task, size[0], size[1], false, task.family == "gemm" && !task.reads_c);
+  return problem;
+}
+
+template <class T>
+double error_of(const Problem<T>& problem, const Result<T>& result) {
+  if (problem.task.family == "stencil") return grid_error(problem, result);
+  const Matrices<T>& out = problem.out;
+  Index with_nan = 0;
+  for (Index entry = 0; entry < out.count; ++entry) {
+    bool has_nan = false;
+    for (Index col = 0; col < out.cols; ++col) {
+      const T* column = &result.out[entry * out.stride() + col * out.leading];
+      has_nan = has_nan || std::any_of(column, column + out.rows, reference::is_nan<T>);
+    }
+    with_nan += static_cast<Index>(has_nan);
+  }
+  // Among millions of random float systems, one may be exactly singular.
+  const Index allowed = problem.task.family == "solve" ? out.count / 1000000 : 0;
+  if (with_nan > allowed) return std::numeric_limits<double>::infinity();
+
+  const auto affordable = static_cast<Index>(4e6 * static_cast<double>(out.count) / work_of<T>(problem.task).operations);
+  double worst = entry_error(problem, result, out.count - 1);
+  for (Index sample = 0; sample < std::min<Index>(affordable, 256); ++sample) {
+    worst = std::max(worst, entry_error(problem, result, static_cast<Index>(random()() % out.count)));
+  }
+  return worst;
+}
+
+template <class T>
+Work work_of(const Case& task) {
+  const auto m = static_cast<double>(task.sizes[0]);
+  const auto n = static_cast<double>(task.sizes[1]);
+  const auto k = static_cast<double>(task.sizes.size() > 2 ? task.sizes[2] : 1);
+  if (task.family == "stencil") {
+    const double updates = m * n * k * static_cast<double>(task.steps);
+    return {2 * m * n * k * sizeof(T), 2 * updates * static_cast<double>(offsets_of(task.stencil).size())};
+  }
+  const double steps = std::min(m, n);
+  Work entry = {m * k + k * n + (task.reads_c ? 2 : 1) * m * n, 2 * m * n * k};
+  if (task.family == "lu") entry = {2 * m * n, steps * steps * (std::max(m, n) - steps / 3)};
+  if (task.family == "solve") entry = {m * m + 2 * m * n, 2 * m * m * (m / 3 + n)};
+  const auto count = static_cast<double>(task.count);
+  return {entry.bytes * count * sizeof(T), entry.operations * count * (weft::Complex<T> ? 4 : 1)};
+}
+
+#define INSTANTIATE(T)                                           \
+  template Problem<T> make_problem(const Case&);                 \
+  template double error_of(const Problem<T>&, const Result<T>&); \
+  template Work work_of<T>(const Case&);
+FOR_ALL_SCALARS(INSTANTIATE)
+
+}  // namespace bench

@@ -1,0 +1,37 @@
+// Shorthands for weft's own kernels.
+#if SIMULATED  // Oclgrind can't run the annotations that inlining leaves.
+#define INLINE static
+#else
+#define INLINE static inline __attribute__((always_inline))
+#endif
+#define UNROLL _Pragma("unroll")
+#define ROLLED _Pragma("unroll 1")
+#define GROUPS_OF(size) __attribute__((reqd_work_group_size(size, 1, 1)))
+#define PASTE_TOKENS(a, b) a##b
+#define PASTE(a, b) PASTE_TOKENS(a, b)
+#define CEIL_DIV(a, b) (((a) + (b)-1) / (b))
+
+// A kernel's problem: a constant where the host has fixed it, and otherwise the argument.
+#ifdef EXACT
+#define EXACT_OR(argument) EXACT
+#else
+#define EXACT_OR(argument) argument
+#endif
+
+// Memory that a whole team sees.
+#if TEAM_IS_ONE_ITEM
+#define TEAM_VARIABLE(Type, name) Type name;
+#define TEAM_POINTER(Type) Type*
+#else
+#define TEAM_VARIABLE(Type, name) local Type name;
+#define TEAM_POINTER(Type) local Type*
+#endif
+
+// Hints, for compilers that have them.
+#if TEAM_IS_ONE_ITEM && defined(__clang__)
+#define PREFETCH(pointer) __builtin_prefetch((const void*)(size_t)(pointer))
+#define STORE_PAST_CACHE(value, pointer) __builtin_nontemporal_store(value, pointer)
+#else
+#define PREFETCH(pointer)
+#define STORE_PAST_CACHE(value, pointer) (*(pointer) = (value))
+#endif

@@ -1,0 +1,253 @@
+// Row operations on a CPU. A team is one work-item that holds WIDTH matrices, one in each vector
+// lane. It owns all their rows, and exchanges rows for real, under a mask.
+#include "scalar/lanes.cl"
+
+#define ENTRIES_AT_ONCE WIDTH
+#define EXCHANGED_AT_ONCE (16 / PARTS)
+
+#define FOR_MY_ROWS(r, team) UNROLL_STEPS for (int r = 0; r < (team)->rows; ++r)
+#define FOR_ROW_AT(r, team, k) for (int r = (k); r <= (k); ++r)
+#define FOR_ROWS_ABOVE(r, team, k) UNROLL_STEPS for (int r = 0; r < (k); ++r)
+#define FOR_ROWS_BELOW(r, team, k) UNROLL_STEPS for (int r = (k) + 1; r < (team)->rows; ++r)
+// Every index is a constant although k is not, so a SharedRow stays in registers.
+#define FOR_COLS_AFTER(j, k) UNROLL for (int j = COLS - 1; j > 0; --j) if (j <= (k)) break; else
+
+// A row as the whole team sees it; a copy, so that it can stay in registers.
+typedef struct {
+  Value at[COLS > SIDES ? COLS : SIDES];
+} SharedRow;
+
+typedef struct {
+  int unused;
+} Scratch;
+
+typedef struct {
+  int rows, cols;
+  long entry;
+  int entries;
+  Ints pivots[MY_ROWS];
+} Team;
+
+INLINE void join_team(Team* team, Scratch* scratch, long entry, long count, int rows, int cols) {
+  team->rows = rows;
+  team->cols = cols;
+  team->entry = entry;
+  team->entries = (int)min(count - entry, (long)WIDTH);
+}
+
+INLINE int position_of(const Team* team, int r) { return r; }
+
+INLINE void move_lane(Value* value, int lane, global Element* at, bool store) {
+  if (store) {
+    get_lane(value, lane, at);
+  } else {
+    set_lane(value, lane, at);
+  }
+}
+
+// Moves `count` consecutive elements of each entry. Lanes past the last entry repeat it.
+INLINE void move_run(Value* values, Window window, int col, int count, bool store) {
+  UNROLL_STEPS
+  for (int done = 0; done < count * PARTS; done += WIDTH) {
+    const int start = min(done, count * PARTS - WIDTH);
+    Reals square[WIDTH];
+    global Real* lanes[WIDTH];
+    UNROLL
+    for (int i = 0; i < WIDTH; ++i) {
+      lanes[i] = (global Real*)element_at(window, min(i, window.entries - 1), 0, col) + start;
+      square[i] = store ? ((Reals*)values)[start + i] : LOAD_REALS(lanes[i]);
+    }
+    transpose(square);
+    UNROLL
+    for (int i = 0; i < WIDTH; ++i) {
+      if (store) {
+        STORE_REALS(square[i], lanes[i]);
+      } else {
+        ((Reals*)values)[start + i] = square[i];
+      }
+    }
+  }
+}
+
+// The same for WIDTH entries of fewer than WIDTH reals each, which follow each other with no gaps.
+// Every index is a constant, so this compiles to shuffles.
+INLINE void move_short_entries(Reals* values, global Real* first, int reals, bool store) {
+  Reals memory[WIDTH];
+  UNROLL
+  for (int i = 0; i < WIDTH - 1; ++i) {
+    if (!store && i < reals) memory[i] = LOAD_REALS(first + i * WIDTH);
+  }
+  UNROLL
+  for (int i = 0; i < (WIDTH - 1) * WIDTH; ++i) {
+    Real* in_values = (Real*)values + i % reals * WIDTH + i / reals;
+    if (i < reals * WIDTH && store) ((Real*)memory)[i] = *in_values;
+    if (i < reals * WIDTH && !store) *in_values = ((Real*)memory)[i];
+  }
+  UNROLL
+  for (int i = 0; i < WIDTH - 1; ++i) {
+    if (store && i < reals) STORE_REALS(memory[i], first + i * WIDTH);
+  }
+}
+
+INLINE void move_rows(Value (*a)[MY_ROWS], Window window, bool store) {
+  const bool dense = window.step.row == 1;
+  const bool one_run = dense && window.rows == MY_ROWS && window.step.col == MY_ROWS;
+  const int size = MY_ROWS * window.cols;
+  if (one_run && size * PARTS >= WIDTH) {
+    move_run(a[0], window, 0, size, store);
+    return;
+  }
+  if (UNROLLED && one_run && window.step.entry == size && window.entries == WIDTH) {
+    move_short_entries((Reals*)a, (global Real*)window.origin, size * PARTS, store);
+    return;
+  }
+  for (int j = 0; j < window.cols; ++j) {
+    if (dense && window.rows * PARTS >= WIDTH) {
+      move_run(a[j], window, j, window.rows, store);
+      continue;
+    }
+    for (int r = 0; r < window.rows; ++r) {
+      for (int lane = 0; lane < WIDTH; ++lane) {
+        move_lane(&a[j][r], lane, element_at(window, min(lane, window.entries - 1), r, j), store);
+      }
+    }
+  }
+}
+
+INLINE void conjugate_rows(Value (*a)[MY_ROWS], Window window) {
+  if (!COMPLEX || !window.conjugated) return;
+  for (int j = 0; j < window.cols; ++j) {
+    for (int r = 0; r < window.rows; ++r) a[j][r] = conjugated_if(1, a[j][r]);
+  }
+}
+
+// `a` has `width` columns, and zeros in those that the window lacks.
+INLINE void load_rows(const Team* team, Value (*a)[MY_ROWS], int width, Window window) {
+  for (int j = window.cols; j < width; ++j) {
+    FOR_MY_ROWS(r, team) a[j][r] = real_value(0);
+  }
+  move_rows(a, window, false);
+  conjugate_rows(a, window);
+}
+
+INLINE void store_rows(const Team* team, Value (*a)[MY_ROWS], int width, Window window) {
+  conjugate_rows(a, window);
+  move_rows(a, window, true);
+}
+
+// Step `k` of the work on `matrices` fetches its share of those that come next.
+INLINE void look_ahead(const Team* team, Window matrices, int k) {
+  if (!PREFETCH_AHEAD) return;
+  prefetch_share(element_at(matrices, WIDTH, 0, 0), WIDTH * matrices.step.entry, k,
+                 min(team->rows, team->cols));
+}
+
+// The row from k on whose entry in `column` is largest; the first, if several are.
+INLINE Ints find_pivot(const Team* team, const Value* column, int k) {
+  Reals largest = magnitude(column[k]);
+  Ints pivot = k;
+  FOR_ROWS_BELOW(r, team, k) {
+    const Reals size = magnitude(column[r]);
+    const Ints larger = size > largest;
+    largest = larger ? size : largest;
+    pivot = larger ? (Ints)r : pivot;
+  }
+  return pivot;
+}
+
+// Exchanges rows in `width` columns, which must be a constant that fits in registers.
+INLINE void exchange_columns(const Team* team, Value (*a)[MY_ROWS], int width, int k, Ints pivot) {
+  Value row[EXCHANGED_AT_ONCE];
+  UNROLL
+  for (int j = 0; j < width; ++j) row[j] = a[j][k];
+  // Visit the rows that the lanes have picked, or all rows if those are fewer.
+  const bool by_lane = team->rows - k - 1 > WIDTH;
+  INTEGER picked[WIDTH];
+  PASTE(vstore, WIDTH)(pivot, 0, picked);
+  Ints waiting = -1;
+  UNROLL_STEPS
+  for (int turn = 0; turn < (by_lane ? WIDTH : team->rows - k - 1); ++turn) {
+    const int r = by_lane ? (int)picked[turn] : k + 1 + turn;
+    const Ints takes = (pivot == r) & waiting;
+    waiting &= ~takes;
+    UNROLL
+    for (int j = 0; j < width; ++j) {
+      const Value other = a[j][r];
+      a[j][r] = choose(takes, row[j], other);
+      row[j] = choose(takes, other, row[j]);
+    }
+  }
+  UNROLL
+  for (int j = 0; j < width; ++j) a[j][k] = row[j];
+}
+
+INLINE void exchange_rows(Team* team, Value (*a)[MY_ROWS], int k, Ints pivot) {
+  team->pivots[k] = pivot;
+  const int rest = COLS % EXCHANGED_AT_ONCE;
+  ROLLED
+  for (int j = 0; j < COLS - rest; j += EXCHANGED_AT_ONCE) {
+    exchange_columns(team, a + j, EXCHANGED_AT_ONCE, k, pivot);
+  }
+  if (rest > 0) exchange_columns(team, a + COLS - rest, rest, k, pivot);
+}
+
+// Row k of U, from the diagonal on.
+INLINE SharedRow share_row(const Team* team, Value (*a)[MY_ROWS], int k) {
+  SharedRow row;
+  UNROLL
+  for (int j = 0; j < COLS; ++j) row.at[j] = a[j][k];
+  return row;
+}
+
+INLINE Value shared_at(const SharedRow* row, int j) { return row->at[j]; }
+
+// U, once every row has been shared.
+INLINE Value upper_at(const Team* team, Value (*a)[MY_ROWS], int row, int col) {
+  return a[col][row];
+}
+
+// Row k of the right-hand sides.
+INLINE SharedRow share_sides(const Team* team, Value (*x)[MY_ROWS], int k) {
+  SharedRow row;
+  UNROLL
+  for (int j = 0; j < SIDES; ++j) row.at[j] = x[j][k];
+  return row;
+}
+
+INLINE Ints team_min(const Team* team, Ints value) { return value; }
+
+INLINE void load_factors(Team* team, Value (*a)[MY_ROWS], Window factors, global const int* pivots) {
+  load_rows(team, a, COLS, factors);
+  FOR_MY_ROWS(r, team) {
+    for (int lane = 0; lane < WIDTH; ++lane) {
+      const int pivot = pivots[(team->entry + min(lane, team->entries - 1)) * team->rows + r];
+      ((INTEGER*)&team->pivots[r])[lane] = clamp(pivot, 1, team->rows) - 1;
+    }
+  }
+}
+
+// Loads right-hand sides, with their rows exchanged as the matrix's were.
+INLINE void load_sides(const Team* team, Value (*x)[MY_ROWS], Window window) {
+  load_rows(team, x, SIDES, window);
+  FOR_MY_ROWS(k, team) exchange_columns(team, x, SIDES, k, team->pivots[k]);
+}
+
+INLINE void store_pivots(const Team* team, global int* pivots) {
+  const int steps = min(team->rows, team->cols);
+  for (int lane = 0; lane < team->entries; ++lane) {
+    UNROLL_STEPS
+    for (int k = 0; k < steps; ++k) {
+      pivots[(team->entry + lane) * steps + k] = ((const INTEGER*)&team->pivots[k])[lane] + 1;
+    }
+  }
+}
+
+INLINE void store_status(const Team* team, Report report, Ints code) {
+  if (team->entries == WIDTH && !any(code != 0)) {
+    PASTE(vstore, WIDTH)((VECTOR(int))0, 0, report.codes + team->entry);
+    return;
+  }
+  for (int lane = 0; lane < team->entries; ++lane) {
+    report_entry(report, team->entry + lane, ((const INTEGER*)&code)[lane]);
+  }
+}

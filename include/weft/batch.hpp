@@ -1,0 +1,137 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "weft/buffer.hpp"
+
+namespace weft {
+
+struct Shape {
+  constexpr Shape() = default;
+  constexpr Shape(detail::Count row_count, detail::Count col_count)
+      : rows(row_count.value), cols(col_count.value) {}
+
+  bool operator==(const Shape&) const = default;
+
+  Index rows = 0;
+  Index cols = 0;
+};
+
+namespace detail {
+
+struct RaggedEntry {
+  Shape shape;
+  Index offset = 0;
+};
+
+/// Matrices within a storage. Shapes and distances describe them as stored: column-major.
+struct BatchView {
+  std::shared_ptr<StorageHandle> storage;
+  Index count = 0;
+
+  // Uniform batches only.
+  Shape shape;
+  Index offset = 0;
+  Index leading = 0;  ///< From one column to the next.
+  Index stride = 0;   ///< From one entry to the next; 0 in a broadcast.
+
+  // Ragged batches only: packed tight, with one more record for the end.
+  std::shared_ptr<const std::vector<RaggedEntry>> ragged;
+  Index first_entry = 0;
+
+  bool transposed = false;
+  bool conjugated = false;
+
+  bool operator==(const BatchView&) const = default;
+};
+
+Shape shape_of(const BatchView& view, Index entry, SourceLocation where);
+Index size_of(const BatchView& view);
+BatchView as_batch(const BufferView& values, Index count, Shape shape, SourceLocation where);
+BufferView as_buffer(const BatchView& view, SourceLocation where);
+BatchView slice(const BatchView& view, Index first, Index count, SourceLocation where);
+BatchView block(const BatchView& view, Index row, Index col, Shape shape, SourceLocation where);
+BatchView broadcast(const BatchView& view, Index count, SourceLocation where);
+void assign(const BatchView& view, std::span<const std::byte> values, Placement placement,
+            SourceLocation where);
+void to_host(const BatchView& view, std::span<std::byte> values, SourceLocation where);
+
+}  // namespace detail
+
+/// Matrices of one shape (uniform) or of a shape each (ragged). On the host they are column-major
+/// and packed tight. This is a handle: copies and views share the values.
+template <Scalar T>
+class Batch {
+ public:
+  Batch() = default;
+  explicit Batch(detail::BatchView view) : view_(std::move(view)) {}
+  /// Views a buffer of exactly `count` packed matrices, with no copy.
+  Batch(const Buffer<T>& values, Index count, Shape shape,
+        SourceLocation where = SourceLocation::current())
+      : view_(detail::as_batch(values.view(), count, shape, where)) {}
+
+  /// The number of matrices.
+  Index count() const { return view_.count; }
+  /// The number of values in all matrices.
+  Index size() const { return detail::size_of(view_); }
+  Shape shape(Index entry = 0, SourceLocation where = SourceLocation::current()) const {
+    return detail::shape_of(view_, entry, where);
+  }
+
+  /// `count` entries from `first`.
+  Batch slice(Index first, Index count, SourceLocation where = SourceLocation::current()) const {
+    return Batch(detail::slice(view_, first, count, where));
+  }
+  /// The part of every entry that starts at (`row`, `col`). For uniform batches.
+  Batch block(Index row, Index col, Shape shape,
+              SourceLocation where = SourceLocation::current()) const {
+    return Batch(detail::block(view_, row, col, shape, where));
+  }
+  /// This batch's only entry, `count` times over. For inputs.
+  Batch broadcast(Index count, SourceLocation where = SourceLocation::current()) const {
+    return Batch(detail::broadcast(view_, count, where));
+  }
+  Batch transposed() const {
+    Batch result = *this;
+    result.view_.transposed = !view_.transposed;
+    return result;
+  }
+  Batch conjugated() const {
+    Batch result = *this;
+    result.view_.conjugated = Complex<T> && !view_.conjugated;
+    return result;
+  }
+  Batch adjoint() const { return transposed().conjugated(); }
+
+  /// The same values as one array, for kernels. Not for blocks, broadcasts or transposed views.
+  Buffer<T> values(SourceLocation where = SourceLocation::current()) const {
+    return Buffer<T>(detail::as_buffer(view_, where));
+  }
+
+  /// Replaces all values, after earlier calls have used the old ones. `values` is copied first.
+  void assign(std::span<const T> values, Placement placement = {},
+              SourceLocation where = SourceLocation::current()) const {
+    detail::assign(view_, std::as_bytes(values), placement, where);
+  }
+
+  /// Waits for the values and copies them out. Throws if they stem from a failure.
+  void to_host(std::span<T> values, SourceLocation where = SourceLocation::current()) const {
+    detail::to_host(view_, std::as_writable_bytes(values), where);
+  }
+  std::vector<T> to_host(SourceLocation where = SourceLocation::current()) const {
+    std::vector<T> values(static_cast<std::size_t>(size()));
+    to_host(values, where);
+    return values;
+  }
+
+  const detail::BatchView& view() const { return view_; }
+
+ private:
+  detail::BatchView view_;
+};
+
+}  // namespace weft

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "weft/device.hpp"
+#include "weft/error.hpp"
+#include "weft/types.hpp"
+
+namespace weft {
+
+namespace detail {
+
+/// Consecutive elements of a storage.
+struct BufferView {
+  std::shared_ptr<StorageHandle> storage;
+  Index first = 0;
+  Index size = 0;
+};
+
+BufferView slice(const BufferView& view, Index first, Index size, SourceLocation where);
+void assign(const BufferView& view, std::span<const std::byte> values, Placement placement,
+            SourceLocation where);
+void to_host(const BufferView& view, std::span<std::byte> values, SourceLocation where);
+
+}  // namespace detail
+
+/// An array whose values are on whichever devices need them.
+/// This is a handle: copies and slices share the values, which live as long as any handle or work.
+template <Element T>
+class Buffer {
+ public:
+  Buffer() = default;
+  explicit Buffer(detail::BufferView view) : view_(std::move(view)) {}
+
+  Index size() const { return view_.size; }
+
+  /// `size` elements from `first`. Work on slices that don't overlap is independent.
+  Buffer slice(Index first, Index size, SourceLocation where = SourceLocation::current()) const {
+    return Buffer(detail::slice(view_, first, size, where));
+  }
+
+  /// Replaces all values, after earlier calls have used the old ones. `values` is copied first.
+  void assign(std::span<const T> values, Placement placement = {},
+              SourceLocation where = SourceLocation::current()) const {
+    detail::assign(view_, std::as_bytes(values), placement, where);
+  }
+
+  /// Waits for the values and copies them out. Throws if they stem from a failure.
+  void to_host(std::span<T> values, SourceLocation where = SourceLocation::current()) const {
+    detail::to_host(view_, std::as_writable_bytes(values), where);
+  }
+  std::vector<T> to_host(SourceLocation where = SourceLocation::current()) const {
+    std::vector<T> values(static_cast<std::size_t>(size()));
+    to_host(values, where);
+    return values;
+  }
+
+  const detail::BufferView& view() const { return view_; }
+
+ private:
+  detail::BufferView view_;
+};
+
+}  // namespace weft

@@ -1,0 +1,6 @@
+#pragma once
+
+#include "weft/blas.hpp"
+#include "weft/context.hpp"
+#include "weft/dense.hpp"
+#include "weft/stencil.hpp"

@@ -1,0 +1,152 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "weft/device.hpp"
+
+/// The seam between weft and a driver. It knows no linear algebra. Failures are thrown as Errors.
+namespace weft::backend {
+
+enum class Api { opencl, cuda };
+
+/// Which team primitives the built-in kernels are compiled with.
+enum class Mapping {
+  cpu,     ///< A team is one work-item with explicit vectors.
+  group,   ///< A team is part of a work-group, with local memory and barriers.
+  nvidia,  ///< The same, with warp instructions in inline PTX.
+};
+
+struct DeviceInfo {
+  DeviceDescription description;
+  Api api = Api::opencl;
+  Mapping mapping = Mapping::group;
+  std::string card;      ///< Equal for one card under both APIs; empty if unknown.
+  std::string compiler;  ///< Changes whenever compiled kernels may no longer fit.
+  int nvidia_arch = 0;   ///< 90 for sm_90.
+  Index max_allocation = 0;
+  Index local_bytes = 0;
+  Index cache_bytes = 0;
+  Index vector_bytes = 0;  ///< Of a CPU's registers.
+  Index max_group = 0;
+  std::array<Index, 3> max_group_extents{};
+  std::array<Index, 3> max_groups{};
+  /// Copies with ordinary host memory would block the caller.
+  bool needs_pinning = false;
+};
+
+/// The facts of one of `parts` equal sub-devices.
+inline DeviceInfo part_of(DeviceInfo whole, int parts) {
+  whole.description.compute_units /= parts;
+  whole.description.memory_bytes /= parts;
+  return whole;
+}
+
+class Device;
+
+/// What cannot be copied, because it owns something in a driver.
+class Resource {
+ public:
+  Resource() = default;
+  Resource(const Resource&) = delete;
+  Resource& operator=(const Resource&) = delete;
+  virtual ~Resource() = default;
+};
+
+class Memory : public Resource {
+ public:
+  std::byte* host = nullptr;           ///< Null for a device's own memory.
+  const Device* pinned_for = nullptr;  ///< The device that can copy it without blocking.
+};
+
+class Kernel : public Resource {
+ public:
+  Index max_group = 0;
+};
+
+/// A buffer, which a kernel sees from `offset` bytes in; or `size` bytes at `offset` in `values`.
+struct Argument {
+  Memory* memory = nullptr;  ///< Null for an empty buffer.
+  Index offset = 0;
+  Index size = 0;  ///< 0 for a buffer.
+};
+
+struct Launch {
+  Kernel* kernel = nullptr;
+  std::array<Index, 3> groups = {1, 1, 1};
+  std::array<Index, 3> group = {1, 1, 1};
+  std::vector<Argument> arguments;
+  std::vector<std::byte> values;
+};
+
+/// One end of a copy, in bytes. The pitches lead from row to row and from slice to slice.
+struct Place {
+  Memory* memory = nullptr;
+  Index offset = 0;
+  std::array<Index, 2> pitches{};
+};
+
+struct Copy {
+  Place from;
+  Place to;
+  std::array<Index, 3> extents{};  ///< Bytes in a row, rows, slices.
+
+  Index bytes() const { return extents[0] * extents[1] * extents[2]; }
+};
+
+/// A point in a queue. Any thread may ask about it.
+class Mark : public Resource {
+ public:
+  virtual bool finished() const = 0;
+  virtual void wait() const = 0;
+};
+
+/// Runs its work in order, and starts it without further calls. For one thread at a time.
+class Queue : public Resource {
+ public:
+  /// Launches of one kernel must not be issued by two threads at once.
+  virtual void issue(const Launch& launch) = 0;
+  /// At least one end is this device's own memory.
+  virtual void issue(const Copy& copy) = 0;
+  /// Marks the end of the work issued so far.
+  virtual std::shared_ptr<Mark> mark() = 0;
+  /// Makes later work wait for a mark of the same device.
+  virtual void wait_for(const Mark& mark) = 0;
+};
+
+/// Any thread may call it. What it returns must not outlive it.
+class Device : public Resource {
+ public:
+  explicit Device(DeviceInfo facts) : info(std::move(facts)) {}
+
+  virtual std::unique_ptr<Memory> allocate(Index bytes) = 0;
+  virtual std::unique_ptr<Memory> allocate_pinned(Index bytes) = 0;
+  /// Turns source in this API's language into a binary for `load`.
+  virtual std::string compile(const std::string& source) = 0;
+  virtual std::unique_ptr<Kernel> load(const std::string& binary, const std::string& name) = 0;
+  virtual std::unique_ptr<Queue> make_queue() = 0;
+
+  const DeviceInfo info;
+};
+
+/// A device that could be opened.
+struct Offer {
+  DeviceInfo info;
+  /// Opens it whole, or as `parts` equal sub-devices. Each result has memory of its own.
+  std::function<std::vector<std::unique_ptr<Device>>(int parts)> open;
+  int max_parts = 1;
+};
+
+struct Discovery {
+  std::vector<Offer> offers;
+  std::string why_none;  ///< What to install or change, if there are no offers.
+};
+
+Discovery discover_opencl();
+Discovery discover_cuda();
+
+}  // namespace weft::backend

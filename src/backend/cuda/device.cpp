@@ -1,0 +1,266 @@
+#include <cuda_runtime_api.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <span>
+#include <utility>
+
+#include "backend/backend.hpp"
+#include "backend/cuda/compile.hpp"
+#include "base/error.hpp"
+
+namespace weft::backend {
+namespace {
+
+void check(cudaError_t status, const char* function) {
+  if (status == cudaSuccess) return;
+  cudaGetLastError();  // Or the user's own next check would find it.
+  detail::fail(
+      status == cudaErrorMemoryAllocation ? ErrorCode::out_of_memory : ErrorCode::device_failed,
+      "{} returned {}: {}", function, cudaGetErrorName(status), cudaGetErrorString(status));
+}
+
+/// Makes a device current for a scope, and gives the user's thread its own back.
+class Current : Resource {
+ public:
+  explicit Current(int device) : device_(device) {
+    check(cudaGetDevice(&before_), "cudaGetDevice");
+    if (before_ != device_) check(cudaSetDevice(device_), "cudaSetDevice");
+  }
+  ~Current() override {
+    if (before_ != device_) cudaSetDevice(before_);
+  }
+
+ private:
+  int device_;
+  int before_ = 0;
+};
+
+struct DeviceMemory final : Memory {
+  explicit DeviceMemory(Index bytes) { check(cudaMalloc(&pointer, bytes), "cudaMalloc"); }
+  ~DeviceMemory() override { cudaFree(pointer); }
+
+  void* pointer = nullptr;
+};
+
+struct PinnedMemory final : Memory {
+  explicit PinnedMemory(Index bytes) {
+    void* pointer = nullptr;
+    check(cudaHostAlloc(&pointer, bytes, cudaHostAllocPortable), "cudaHostAlloc");
+    host = static_cast<std::byte*>(pointer);
+  }
+  ~PinnedMemory() override { cudaFreeHost(host); }
+};
+
+std::byte* address(const Memory* memory, Index offset) {
+  if (memory == nullptr) return nullptr;
+  if (memory->host != nullptr) return memory->host + offset;
+  return static_cast<std::byte*>(static_cast<const DeviceMemory*>(memory)->pointer) + offset;
+}
+
+struct CudaKernel final : Kernel {
+  explicit CudaKernel(std::string binary) : cubin(std::move(binary)) {
+    check(cudaLibraryLoadData(&library, cubin.data(), nullptr, nullptr, 0, nullptr, nullptr, 0),
+          "cudaLibraryLoadData");
+  }
+  ~CudaKernel() override { cudaLibraryUnload(library); }
+
+  std::string cubin;
+  cudaLibrary_t library = nullptr;
+  cudaKernel_t kernel = nullptr;
+};
+
+struct CudaMark final : Mark {
+  explicit CudaMark(int ordinal) : device(ordinal) {
+    check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming), "cudaEventCreateWithFlags");
+  }
+  ~CudaMark() override { cudaEventDestroy(event); }
+
+  bool finished() const override {
+    const Current current(device);
+    const cudaError_t status = cudaEventQuery(event);
+    if (status == cudaErrorNotReady) return false;
+    check(status, "cudaEventQuery");
+    return true;
+  }
+  void wait() const override {
+    const Current current(device);
+    check(cudaEventSynchronize(event), "cudaEventSynchronize");
+  }
+
+  int device;
+  cudaEvent_t event = nullptr;
+};
+
+dim3 as_dim3(const std::array<Index, 3>& extents) {
+  return {static_cast<unsigned>(extents[0]), static_cast<unsigned>(extents[1]),
+          static_cast<unsigned>(extents[2])};
+}
+
+class CudaQueue final : public Queue {
+ public:
+  explicit CudaQueue(int device) : device_(device) {
+    const Current current(device_);
+    check(cudaStreamCreateWithFlags(&stream_, cudaStreamNonBlocking), "cudaStreamCreateWithFlags");
+  }
+  ~CudaQueue() override { cudaStreamDestroy(stream_); }
+
+  void issue(const Launch& launch) override {
+    const std::size_t count = launch.arguments.size();
+    pointers_.resize(count);
+    parameters_.resize(count);
+    for (std::size_t index = 0; index < count; ++index) {
+      const Argument& argument = launch.arguments[index];
+      pointers_[index] = address(argument.memory, argument.offset);
+      parameters_[index] = &pointers_[index];
+      if (argument.size != 0) {
+        parameters_[index] = const_cast<std::byte*>(&launch.values[argument.offset]);
+      }
+    }
+    const Current current(device_);
+    check(cudaLaunchKernel(static_cast<CudaKernel*>(launch.kernel)->kernel, as_dim3(launch.groups),
+                           as_dim3(launch.group), parameters_.data(), 0, stream_),
+          "cudaLaunchKernel");
+  }
+
+  void issue(const Copy& copy) override {
+    const Current current(device_);
+    const auto [width, rows, slices] = copy.extents;
+    if (copy.bytes() == width) {
+      check(cudaMemcpyAsync(address(copy.to.memory, copy.to.offset),
+                            address(copy.from.memory, copy.from.offset), width, cudaMemcpyDefault,
+                            stream_),
+            "cudaMemcpyAsync");
+      return;
+    }
+    const auto pitched = [&](const Place& place) {
+      const Index height =
+          copy.extents[2] == 1 ? copy.extents[1] : place.pitches[1] / place.pitches[0];
+      const auto pitch = static_cast<std::size_t>(place.pitches[0]);
+      return cudaPitchedPtr{address(place.memory, place.offset), pitch, pitch,
+                            static_cast<std::size_t>(height)};
+    };
+    cudaMemcpy3DParms box{};
+    box.srcPtr = pitched(copy.from);
+    box.dstPtr = pitched(copy.to);
+    box.extent = {static_cast<std::size_t>(width), static_cast<std::size_t>(rows),
+                  static_cast<std::size_t>(slices)};
+    box.kind = cudaMemcpyDefault;
+    check(cudaMemcpy3DAsync(&box, stream_), "cudaMemcpy3DAsync");
+  }
+
+  std::shared_ptr<Mark> mark() override {
+    const Current current(device_);
+    auto mark = std::make_shared<CudaMark>(device_);
+    check(cudaEventRecord(mark->event, stream_), "cudaEventRecord");
+    return mark;
+  }
+
+  void wait_for(const Mark& mark) override {
+    const Current current(device_);
+    check(cudaStreamWaitEvent(stream_, static_cast<const CudaMark&>(mark).event),
+          "cudaStreamWaitEvent");
+  }
+
+ private:
+  int device_;
+  cudaStream_t stream_ = nullptr;
+  std::vector<void*> pointers_;
+  std::vector<void*> parameters_;
+};
+
+class CudaDevice final : public Device {
+ public:
+  CudaDevice(int ordinal, DeviceInfo facts) : Device(std::move(facts)), ordinal_(ordinal) {}
+
+  std::unique_ptr<Memory> allocate(Index bytes) override {
+    const Current current(ordinal_);
+    return std::make_unique<DeviceMemory>(bytes);
+  }
+
+  std::unique_ptr<Memory> allocate_pinned(Index bytes) override {
+    const Current current(ordinal_);
+    auto memory = std::make_unique<PinnedMemory>(bytes);
+    memory->pinned_for = this;
+    return memory;
+  }
+
+  std::string compile(const std::string& source) override {
+    return cuda::compile(source, info.nvidia_arch);
+  }
+
+  std::unique_ptr<Kernel> load(const std::string& binary, const std::string& name) override {
+    const Current current(ordinal_);
+    auto loaded = std::make_unique<CudaKernel>(binary);
+    check(cudaLibraryGetKernel(&loaded->kernel, loaded->library, name.c_str()),
+          "cudaLibraryGetKernel");
+    cudaFuncAttributes attributes{};
+    check(cudaFuncGetAttributes(&attributes, loaded->kernel), "cudaFuncGetAttributes");
+    loaded->max_group = attributes.maxThreadsPerBlock;
+    return loaded;
+  }
+
+  std::unique_ptr<Queue> make_queue() override { return std::make_unique<CudaQueue>(ordinal_); }
+
+ private:
+  int ordinal_;
+};
+
+DeviceInfo describe(int ordinal) {
+  cudaDeviceProp card{};
+  check(cudaGetDeviceProperties(&card, ordinal), "cudaGetDeviceProperties");
+  DeviceInfo info;
+  info.description = {
+      .selector = fmt::format("cuda:{}", ordinal),
+      .name = card.name,
+      .platform = "CUDA",
+      .kind = card.integrated != 0 ? DeviceKind::integrated_gpu : DeviceKind::discrete_gpu,
+      .compute_units = card.multiProcessorCount,
+      .memory_bytes = static_cast<Index>(card.totalGlobalMem),
+      .has_double = true,
+  };
+  info.api = Api::cuda;
+  info.mapping = Mapping::nvidia;
+  info.card = fmt::format("{:02x}", fmt::join(std::as_bytes(std::span(card.uuid.bytes)), ""));
+  info.nvidia_arch = 10 * card.major + card.minor;
+  info.compiler = cuda::compiler_identity(info.nvidia_arch);
+  info.max_allocation = info.description.memory_bytes;
+  info.local_bytes = static_cast<Index>(card.sharedMemPerBlock);
+  info.cache_bytes = card.l2CacheSize;
+  info.max_group = card.maxThreadsPerBlock;
+  std::ranges::copy(card.maxThreadsDim, info.max_group_extents.begin());
+  std::ranges::copy(card.maxGridSize, info.max_groups.begin());
+  info.needs_pinning = true;
+  return info;
+}
+
+}  // namespace
+
+Discovery discover_cuda() {
+  int count = 0;
+  if (const cudaError_t status = cudaGetDeviceCount(&count); status != cudaSuccess) {
+    cudaGetLastError();
+    return {{},
+            fmt::format("CUDA finds no device ({}). It needs an NVIDIA GPU: install a driver for "
+                        "CUDA {} or later.",
+                        cudaGetErrorString(status), CUDART_VERSION / 1000)};
+  }
+  Discovery found;
+  for (int ordinal = 0; ordinal < count; ++ordinal) {
+    const DeviceInfo info = describe(ordinal);
+    if (info.nvidia_arch < 70 || !cuda::supports(info.nvidia_arch)) continue;
+    found.offers.push_back({info, [ordinal, info](int) {
+                              std::vector<std::unique_ptr<Device>> opened;
+                              opened.push_back(std::make_unique<CudaDevice>(ordinal, info));
+                              return opened;
+                            }});
+  }
+  if (found.offers.empty()) {
+    found.why_none =
+        "This CUDA toolkit can't compile for the cards here. Install one that can, or reach them "
+        "as opencl:gpu.";
+  }
+  return found;
+}
+
+}  // namespace weft::backend

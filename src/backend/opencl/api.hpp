@@ -1,0 +1,19 @@
+#pragma once
+
+#define CL_HPP_TARGET_OPENCL_VERSION 120
+#define CL_HPP_MINIMUM_OPENCL_VERSION 120
+#include <CL/opencl.hpp>
+
+#include <memory>
+
+#include "backend/backend.hpp"
+
+namespace weft::backend::opencl {
+
+/// Throws unless `status`, which `function` returned, is success.
+void check(cl_int status, const char* function);
+
+/// Gives `device` a context of its own, so that its memory is separate from every other device's.
+std::unique_ptr<Device> open(const cl::Device& device, DeviceInfo info);
+
+}  // namespace weft::backend::opencl

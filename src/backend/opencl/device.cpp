@@ -1,0 +1,263 @@
+#include <algorithm>
+#include <cstring>
+#include <utility>
+
+#include "backend/opencl/api.hpp"
+#include "base/error.hpp"
+
+namespace weft::backend::opencl {
+
+void check(cl_int status, const char* function) {
+  if (status == CL_SUCCESS) return;
+  const bool no_room = status == CL_MEM_OBJECT_ALLOCATION_FAILURE ||
+                       status == CL_OUT_OF_HOST_MEMORY || status == CL_INVALID_BUFFER_SIZE;
+  detail::fail(no_room ? ErrorCode::out_of_memory : ErrorCode::device_failed,
+               "{} returned OpenCL error {}", function, status);
+}
+
+namespace {
+
+/// Constructs one of the bindings' objects, which report through a last parameter.
+template <class Object, class... Arguments>
+Object create(const char* function, Arguments&&... arguments) {
+  cl_int status = CL_SUCCESS;
+  Object object(std::forward<Arguments>(arguments)..., &status);
+  check(status, function);
+  return object;
+}
+
+struct OpenClMemory : Memory {
+  explicit OpenClMemory(cl::Buffer created) : buffer(std::move(created)) {}
+  cl::Buffer buffer;
+};
+
+const cl::Buffer& buffer_of(const Memory* memory) {
+  return static_cast<const OpenClMemory*>(memory)->buffer;
+}
+
+/// A buffer that stays mapped, which is how OpenCL gives out page-locked memory.
+class PinnedMemory final : public OpenClMemory {
+ public:
+  PinnedMemory(cl::Buffer created, Index bytes, cl::CommandQueue queue)
+      : OpenClMemory(std::move(created)), queue_(std::move(queue)) {
+    cl_int status = CL_SUCCESS;
+    host = static_cast<std::byte*>(queue_.enqueueMapBuffer(
+        buffer, CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 0, bytes, nullptr, nullptr, &status));
+    check(status, "clEnqueueMapBuffer");
+  }
+  ~PinnedMemory() override {
+    queue_.enqueueUnmapMemObject(buffer, host);
+    queue_.finish();
+  }
+
+ private:
+  cl::CommandQueue queue_;
+};
+
+struct OpenClKernel final : Kernel {
+  cl::Program program;
+  cl::Kernel kernel;
+};
+
+struct OpenClMark final : Mark {
+  bool finished() const override {
+    cl_int state = CL_COMPLETE;
+    check(event.getInfo(CL_EVENT_COMMAND_EXECUTION_STATUS, &state), "clGetEventInfo");
+    check(std::min(state, CL_SUCCESS), "a queued command");
+    return state == CL_COMPLETE;
+  }
+  void wait() const override { check(event.wait(), "clWaitForEvents"); }
+
+  cl::Event event;
+};
+
+class OpenClQueue final : public Queue {
+ public:
+  explicit OpenClQueue(cl::CommandQueue queue) : queue_(std::move(queue)) {}
+  ~OpenClQueue() override { queue_.finish(); }
+
+  /// A buffer takes two parameters: OpenCL 1.2 has no pointers into buffers.
+  void issue(const Launch& launch) override {
+    cl::Kernel& kernel = static_cast<OpenClKernel*>(launch.kernel)->kernel;
+    cl_uint parameter = 0;
+    const auto set = [&](std::size_t size, const void* value) {
+      check(kernel.setArg(parameter++, size, value), "clSetKernelArg");
+    };
+    for (const Argument& argument : launch.arguments) {
+      if (argument.size != 0) {
+        set(argument.size, &launch.values[argument.offset]);
+        continue;
+      }
+      cl_mem buffer = argument.memory != nullptr ? buffer_of(argument.memory)() : nullptr;
+      set(sizeof(cl_mem), &buffer);
+      set(sizeof(cl_long), &argument.offset);
+    }
+    const auto& [groups, group] = std::tie(launch.groups, launch.group);
+    const cl::NDRange items(groups[0] * group[0], groups[1] * group[1], groups[2] * group[2]);
+    start(queue_.enqueueNDRangeKernel(kernel, cl::NullRange, items,
+                                      cl::NDRange(group[0], group[1], group[2])),
+          "clEnqueueNDRangeKernel");
+  }
+
+  void issue(const Copy& copy) override {
+    if (copy.bytes() == copy.extents[0]) {
+      copy_run(copy.from, copy.to, copy.bytes());
+    } else {
+      copy_box(copy);
+    }
+  }
+
+  std::shared_ptr<Mark> mark() override {
+    auto mark = std::make_shared<OpenClMark>();
+    start(queue_.enqueueMarkerWithWaitList(nullptr, &mark->event), "clEnqueueMarkerWithWaitList");
+    return mark;
+  }
+
+  void wait_for(const Mark& mark) override {
+    const cl::Event& event = static_cast<const OpenClMark&>(mark).event;
+    check(clEnqueueBarrierWithWaitList(queue_(), 1, &event(), nullptr),
+          "clEnqueueBarrierWithWaitList");
+  }
+
+ private:
+  void start(cl_int status, const char* function) {
+    check(status, function);
+    check(queue_.flush(), "clFlush");
+  }
+
+  void copy_run(const Place& from, const Place& to, Index bytes) {
+    if (from.memory->host != nullptr) {
+      start(queue_.enqueueWriteBuffer(buffer_of(to.memory), CL_FALSE, to.offset, bytes,
+                                      from.memory->host + from.offset),
+            "clEnqueueWriteBuffer");
+    } else if (to.memory->host != nullptr) {
+      start(queue_.enqueueReadBuffer(buffer_of(from.memory), CL_FALSE, from.offset, bytes,
+                                     to.memory->host + to.offset),
+            "clEnqueueReadBuffer");
+    } else {
+      start(queue_.enqueueCopyBuffer(buffer_of(from.memory), buffer_of(to.memory), from.offset,
+                                     to.offset, bytes),
+            "clEnqueueCopyBuffer");
+    }
+  }
+
+  void copy_box(const Copy& copy) {
+    using Triple = cl::array<cl::size_type, 3>;
+    const auto& [from, to, extents] = copy;
+    const auto origin = [](const Place& place) {
+      return Triple{static_cast<cl::size_type>(place.offset), 0, 0};
+    };
+    // 0 lets the driver work out the pitch of a single slice.
+    const auto slice_pitch = [&](const Place& place) {
+      return copy.extents[2] == 1 ? 0 : place.pitches[1];
+    };
+    Triple region{};
+    std::ranges::copy(extents, region.begin());
+    if (from.memory->host != nullptr) {
+      start(queue_.enqueueWriteBufferRect(buffer_of(to.memory), CL_FALSE, origin(to), Triple{},
+                                          region, to.pitches[0], slice_pitch(to), from.pitches[0],
+                                          slice_pitch(from), from.memory->host + from.offset),
+            "clEnqueueWriteBufferRect");
+    } else if (to.memory->host != nullptr) {
+      start(queue_.enqueueReadBufferRect(buffer_of(from.memory), CL_FALSE, origin(from), Triple{},
+                                         region, from.pitches[0], slice_pitch(from), to.pitches[0],
+                                         slice_pitch(to), to.memory->host + to.offset),
+            "clEnqueueReadBufferRect");
+    } else {
+      start(queue_.enqueueCopyBufferRect(buffer_of(from.memory), buffer_of(to.memory), origin(from),
+                                         origin(to), region, from.pitches[0], slice_pitch(from),
+                                         to.pitches[0], slice_pitch(to)),
+            "clEnqueueCopyBufferRect");
+    }
+  }
+
+  cl::CommandQueue queue_;
+};
+
+class OpenClDevice final : public Device {
+ public:
+  OpenClDevice(const cl::Device& device, DeviceInfo facts)
+      : Device(std::move(facts)),
+        device_(device),
+        context_(create<cl::Context>("clCreateContext", device, nullptr, nullptr, nullptr)),
+        mapping_queue_(new_queue()) {
+    if ((device.getInfo<CL_DEVICE_SINGLE_FP_CONFIG>() & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT) != 0) {
+      options_ += " -cl-fp32-correctly-rounded-divide-sqrt";
+    }
+    // Oclgrind lacks some of the intrinsics that its own optimiser emits.
+    if (info.description.kind == DeviceKind::simulator) options_ += " -cl-opt-disable";
+  }
+
+  std::unique_ptr<Memory> allocate(Index bytes) override {
+    // Without this flag POCL allocates at first use, and aborts if it can't.
+    const bool on_host = info.description.kind == DeviceKind::cpu;
+    return std::make_unique<OpenClMemory>(new_buffer(bytes, on_host ? CL_MEM_ALLOC_HOST_PTR : 0));
+  }
+
+  std::unique_ptr<Memory> allocate_pinned(Index bytes) override {
+    auto memory = std::make_unique<PinnedMemory>(new_buffer(bytes, CL_MEM_ALLOC_HOST_PTR), bytes,
+                                                 mapping_queue_);
+    memory->pinned_for = this;
+    return memory;
+  }
+
+  std::string compile(const std::string& source) override {
+    const auto program = create<cl::Program>("clCreateProgramWithSource", context_, source, false);
+    build(program);
+    std::vector<std::vector<unsigned char>> binaries;
+    check(program.getInfo(CL_PROGRAM_BINARIES, &binaries), "clGetProgramInfo");
+    return {binaries.at(0).begin(), binaries.at(0).end()};
+  }
+
+  std::unique_ptr<Kernel> load(const std::string& binary, const std::string& name) override {
+    auto loaded = std::make_unique<OpenClKernel>();
+    loaded->program = create<cl::Program>(
+        "clCreateProgramWithBinary", context_, std::vector{device_},
+        cl::Program::Binaries{std::vector<unsigned char>(binary.begin(), binary.end())}, nullptr);
+    build(loaded->program);
+    loaded->kernel = create<cl::Kernel>("clCreateKernel", loaded->program, name.c_str());
+    // NVIDIA reports 256 for every kernel, and refuses a launch that really is too large.
+    loaded->max_group = info.nvidia_arch != 0
+                            ? info.max_group
+                            : static_cast<Index>(
+                                  loaded->kernel.getWorkGroupInfo<CL_KERNEL_WORK_GROUP_SIZE>(device_));
+    return loaded;
+  }
+
+  std::unique_ptr<Queue> make_queue() override {
+    return std::make_unique<OpenClQueue>(new_queue());
+  }
+
+ private:
+  cl::CommandQueue new_queue() const {
+    return create<cl::CommandQueue>("clCreateCommandQueue", context_, device_,
+                                    cl_command_queue_properties{});
+  }
+
+  cl::Buffer new_buffer(Index bytes, cl_mem_flags flags) const {
+    return create<cl::Buffer>("clCreateBuffer", context_, CL_MEM_READ_WRITE | flags,
+                              static_cast<std::size_t>(bytes), nullptr);
+  }
+
+  void build(const cl::Program& program) const {
+    const cl_int status = program.build(options_.c_str());
+    if (status == CL_BUILD_PROGRAM_FAILURE) {
+      detail::fail(ErrorCode::compile_failed, "the compiler of {} says:\n{}", info.description.name,
+                   program.getBuildInfo<CL_PROGRAM_BUILD_LOG>(device_));
+    }
+    check(status, "clBuildProgram");
+  }
+
+  cl::Device device_;
+  cl::Context context_;
+  cl::CommandQueue mapping_queue_;
+  std::string options_ = "-cl-std=CL1.2 -w";  // POCL prints its warnings.
+};
+
+}  // namespace
+
+std::unique_ptr<Device> open(const cl::Device& device, DeviceInfo info) {
+  return std::make_unique<OpenClDevice>(device, std::move(info));
+}
+
+}  // namespace weft::backend::opencl

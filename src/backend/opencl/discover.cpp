@@ -1,0 +1,132 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <limits>
+#include <map>
+#include <mutex>
+
+#include "backend/opencl/api.hpp"
+#include "base/text.hpp"
+
+namespace weft::backend {
+namespace {
+
+/// Some drivers count the terminator, or pad with spaces.
+std::string clean(const std::string& text) { return std::string(detail::trimmed(text.c_str())); }
+
+bool has_extension(const cl::Device& device, const char* name) {
+  return device.getInfo<CL_DEVICE_EXTENSIONS>().find(name) != std::string::npos;
+}
+
+DeviceKind kind_of(const cl::Device& device, const std::string& names) {
+  const auto named = [&](const char* part) { return names.find(part) != std::string::npos; };
+  if (named("oclgrind") || named("simulat") || named("emulat")) return DeviceKind::simulator;
+  const cl_device_type type = device.getInfo<CL_DEVICE_TYPE>();
+  if ((type & CL_DEVICE_TYPE_CPU) != 0) return DeviceKind::cpu;
+  if ((type & CL_DEVICE_TYPE_GPU) == 0) return DeviceKind::accelerator;
+  cl_bool shares_host_memory = CL_FALSE;
+  device.getInfo(CL_DEVICE_HOST_UNIFIED_MEMORY, &shares_host_memory);
+  return shares_host_memory != 0 ? DeviceKind::integrated_gpu : DeviceKind::discrete_gpu;
+}
+
+DeviceInfo describe(const cl::Platform& platform, const cl::Device& device, std::size_t number) {
+  DeviceInfo info;
+  DeviceDescription& description = info.description;
+  description.selector = fmt::format("opencl:{}", number);
+  description.name = clean(device.getInfo<CL_DEVICE_NAME>());
+  description.platform = clean(platform.getInfo<CL_PLATFORM_NAME>());
+  if (description.platform == "Portable Computing Language") description.platform += " (POCL)";
+  description.kind = kind_of(device, detail::folded(description.name + description.platform));
+  description.compute_units = static_cast<int>(device.getInfo<CL_DEVICE_MAX_COMPUTE_UNITS>());
+  description.memory_bytes = static_cast<Index>(device.getInfo<CL_DEVICE_GLOBAL_MEM_SIZE>());
+  description.has_double = has_extension(device, "cl_khr_fp64");
+
+  info.compiler =
+      fmt::format("{}|{}|{}|{}", description.name, clean(platform.getInfo<CL_PLATFORM_VERSION>()),
+                  clean(device.getInfo<CL_DEVICE_VERSION>()),
+                  clean(device.getInfo<CL_DRIVER_VERSION>()));
+  info.max_allocation = static_cast<Index>(device.getInfo<CL_DEVICE_MAX_MEM_ALLOC_SIZE>());
+  info.local_bytes = static_cast<Index>(device.getInfo<CL_DEVICE_LOCAL_MEM_SIZE>());
+  info.cache_bytes = static_cast<Index>(device.getInfo<CL_DEVICE_GLOBAL_MEM_CACHE_SIZE>());
+  info.vector_bytes = Index{4} * device.getInfo<CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT>();
+  info.max_group = static_cast<Index>(device.getInfo<CL_DEVICE_MAX_WORK_GROUP_SIZE>());
+  std::copy_n(device.getInfo<CL_DEVICE_MAX_WORK_ITEM_SIZES>().begin(), 3,
+              info.max_group_extents.begin());
+  info.max_groups.fill(std::numeric_limits<std::int32_t>::max());
+  info.needs_pinning = description.kind == DeviceKind::discrete_gpu;
+
+  // A software GPU such as llvmpipe calls itself a CPU, but runs its work-items as vector lanes.
+  if (description.kind == DeviceKind::cpu && info.vector_bytes >= 16) info.mapping = Mapping::cpu;
+  if (has_extension(device, "cl_nv_device_attribute_query")) {
+    info.nvidia_arch = static_cast<int>(10 * device.getInfo<CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV>() +
+                                        device.getInfo<CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV>());
+    if (info.nvidia_arch >= 70) info.mapping = Mapping::nvidia;
+    info.max_groups[1] = info.max_groups[2] = 65535;
+  }
+  if (has_extension(device, "cl_khr_device_uuid")) {
+    std::array<unsigned char, CL_UUID_SIZE_KHR> uuid{};
+    device.getInfo(CL_DEVICE_UUID_KHR, &uuid);
+    info.card = fmt::format("{:02x}", fmt::join(uuid, ""));
+  }
+  return info;
+}
+
+/// Made once for the process and never released: POCL's threads use a sub-device after its last
+/// command has been reported complete.
+const std::vector<cl::Device>& sub_devices(cl::Device device, int parts) {
+  static std::mutex mutex;
+  static auto& made = *new std::map<std::pair<cl_device_id, int>, std::vector<cl::Device>>;
+  const std::lock_guard lock(mutex);
+  std::vector<cl::Device>& devices = made[{device(), parts}];
+  if (devices.empty()) {
+    const cl_device_partition_property units = device.getInfo<CL_DEVICE_MAX_COMPUTE_UNITS>() / parts;
+    const std::array<cl_device_partition_property, 3> equally = {CL_DEVICE_PARTITION_EQUALLY, units,
+                                                                 0};
+    opencl::check(device.createSubDevices(equally.data(), &devices), "clCreateSubDevices");
+  }
+  return devices;
+}
+
+Offer offer(const cl::Device& device, const DeviceInfo& info) {
+  const auto open = [device, info](int parts) {
+    const DeviceInfo part = part_of(info, parts);
+    std::vector<std::unique_ptr<Device>> opened(parts);
+    for (int index = 0; index < parts; ++index) {
+      opened[index] = opencl::open(parts == 1 ? device : sub_devices(device, parts).at(index), part);
+    }
+    return opened;
+  };
+  const auto max_parts = static_cast<int>(device.getInfo<CL_DEVICE_PARTITION_MAX_SUB_DEVICES>());
+  return {info, open, std::max(max_parts, 1)};
+}
+
+}  // namespace
+
+Discovery discover_opencl() {
+  // POCL's first clGetDeviceIDs is not safe from two threads.
+  static std::mutex mutex;
+  const std::lock_guard lock(mutex);
+
+  // With no platform, or no device on one, these calls fail and leave their lists empty.
+  std::vector<cl::Platform> platforms;
+  cl::Platform::get(&platforms);
+  Discovery found;
+  for (const cl::Platform& platform : platforms) {
+    std::vector<cl::Device> devices;
+    platform.getDevices(CL_DEVICE_TYPE_ALL, &devices);
+    for (const cl::Device& device : devices) {
+      if (device.getInfo<CL_DEVICE_AVAILABLE>() == 0) continue;
+      if (device.getInfo<CL_DEVICE_COMPILER_AVAILABLE>() == 0) continue;
+      found.offers.push_back(offer(device, describe(platform, device, found.offers.size())));
+    }
+  }
+  if (found.offers.empty()) {
+    found.why_none = fmt::format(
+        "{}. Install your GPU vendor's OpenCL driver, or POCL for the CPU (on Debian and Ubuntu: "
+        "apt install pocl-opencl-icd).",
+        platforms.empty() ? "There is no OpenCL platform" : "No OpenCL platform has a device");
+  }
+  return found;
+}
+
+}  // namespace weft::backend

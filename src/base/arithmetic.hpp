@@ -1,0 +1,23 @@
+#pragma once
+
+#include <bit>
+#include <cstdint>
+
+#include "weft/types.hpp"
+
+namespace weft::detail {
+
+inline constexpr Index kibibyte = 1024;
+inline constexpr Index mebibyte = 1024 * kibibyte;
+
+constexpr Index ceil_div(Index value, Index divisor) { return (value + divisor - 1) / divisor; }
+constexpr Index round_up(Index value, Index step) { return ceil_div(value, step) * step; }
+
+constexpr Index power_of_two_above(Index value) {
+  return static_cast<Index>(std::bit_ceil(static_cast<std::uint64_t>(value)));
+}
+constexpr Index power_of_two_below(Index value) {
+  return static_cast<Index>(std::bit_floor(static_cast<std::uint64_t>(value)));
+}
+
+}  // namespace weft::detail

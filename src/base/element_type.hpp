@@ -1,0 +1,18 @@
+#pragma once
+
+#include "weft/types.hpp"
+
+namespace weft::detail {
+
+constexpr bool is_complex(ElementType type) { return type.kind == ElementType::Kind::complex; }
+
+/// The size of one real part.
+constexpr Index real_bytes(ElementType type) {
+  return is_complex(type) ? type.bytes / 2 : type.bytes;
+}
+
+constexpr bool needs_double(ElementType type) {
+  return (type.kind == ElementType::Kind::real || is_complex(type)) && real_bytes(type) == 8;
+}
+
+}  // namespace weft::detail

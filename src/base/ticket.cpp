@@ -1,0 +1,71 @@
+#include "base/ticket.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace weft::detail {
+
+void Ticket::settle() {
+  if (!promise || held() || failed()) return;
+  position = promise->position;
+  promise.reset();
+}
+
+void TicketSet::add(const Ticket& ticket) {
+  if (ticket.promise) {
+    add(ticket.promise);
+  } else {
+    add(ticket.position);
+  }
+}
+
+void TicketSet::add(const TicketSet& other) {
+  for (const Position position : other.positions_) add(position);
+  for (const auto& promise : other.promises_) add(promise);
+}
+
+void TicketSet::add(Position position) {
+  if (position.sequence == 0) return;
+  const auto known = std::ranges::find(positions_, position.lane, &Position::lane);
+  if (known == positions_.end()) {
+    positions_.push_back(position);
+  } else {
+    known->sequence = std::max(known->sequence, position.sequence);
+  }
+}
+
+void TicketSet::add(const std::shared_ptr<Promise>& promise) {
+  if (!promise->held && !promise->failure) {
+    add(promise->position);
+  } else if (promises_.empty() || promises_.back() != promise) {
+    if (promises_.size() == promises_.capacity()) {
+      settle();
+      promises_.reserve(2 * promises_.size());  // So that the sweeps cost O(1) for each promise.
+    }
+    promises_.push_back(promise);
+  }
+}
+
+/// Trades kept promises for positions. One failure is enough to skip a reader.
+void TicketSet::settle() {
+  bool has_failure = false;
+  std::erase_if(promises_, [&](const std::shared_ptr<Promise>& promise) {
+    if (promise->held) return false;
+    if (promise->failure) return std::exchange(has_failure, true);
+    add(promise->position);
+    return true;
+  });
+}
+
+void TicketSet::prune(const Progress& progress) {
+  settle();
+  std::erase_if(promises_, [](const auto& promise) { return !promise->held; });
+  std::erase_if(positions_, [&](Position position) { return progress.reached(position); });
+}
+
+void TicketSet::clear() {
+  positions_.clear();
+  promises_.clear();
+}
+
+}  // namespace weft::detail

@@ -1,0 +1,317 @@
+#include "exec/executor.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "backend/host/memory.hpp"
+
+namespace weft::detail {
+namespace {
+
+/// The window: the most unfinished operations on a lane, and in the backlog.
+constexpr Sequence lane_window = 2048;
+constexpr std::size_t backlog_window = 8192;
+constexpr Sequence poll_interval = 256;
+
+constexpr std::size_t remembered_failures = 64;
+
+}  // namespace
+
+Executor::Executor(std::span<const std::unique_ptr<backend::Device>> devices, std::mutex& mutex)
+    : mutex_(&mutex),
+      devices_(devices.size()),
+      lanes_(devices),
+      watches_(lanes_.count()),
+      workers_(mutex, [this](Held& held) {
+        resolve(held, {});
+        run_ready();
+      }) {
+  for (std::size_t index = 0; index < devices.size(); ++index) {
+    devices_[index].device = devices[index].get();
+    devices_[index].blocking_queue = devices[index]->make_queue();
+  }
+}
+
+Executor::~Executor() {
+  {
+    const Lock lock(*mutex_);
+    stopping_ = true;
+  }
+  for (Watch& watch : watches_) {
+    watch.wake.notify_one();
+    if (watch.thread.joinable()) watch.thread.join();
+  }
+}
+
+/// A driver would hold the issuing thread for a copy with ordinary memory, so a worker does those.
+void Executor::move_to_host_if_blocking(Operation& operation) {
+  auto* copy = std::get_if<backend::Copy>(&operation.work);
+  if (copy == nullptr) return;
+  *copy = backend::simplified(*copy);
+  if (operation.device == host) {
+    operation.work = [copy = *copy] {
+      backend::copy_on_host(copy, copy.from.memory->host, copy.to.memory->host);
+    };
+    return;
+  }
+  DeviceState& state = devices_[operation.device];
+  const backend::Memory& end = *(copy->from.memory->host != nullptr ? copy->from : copy->to).memory;
+  if (end.host == nullptr || !state.device->info.needs_pinning || end.pinned_for == state.device) {
+    return;
+  }
+  operation.work = [copy = *copy, &state] {
+    const std::lock_guard lock(state.blocking_mutex);
+    state.blocking_queue->issue(copy);
+    state.blocking_queue->mark()->wait();
+  };
+}
+
+bool Executor::can_issue(const Operation& operation, const TicketSet& work) const {
+  return work.promises().empty() && std::ranges::all_of(work.positions(), [&](Position position) {
+           return lanes_.device_of(position.lane) == operation.device ||
+                  progress().reached(position);
+         });
+}
+
+Ticket Executor::submit(Operation& operation, Dependencies& dependencies) {
+  move_to_host_if_blocking(operation);
+  if (!dependencies.order.promises().empty()) dependencies.order.prune(progress());
+  if (std::holds_alternative<HostCall>(operation.work) || lost(operation.device) ||
+      !can_issue(operation, dependencies.inputs) || !can_issue(operation, dependencies.order)) {
+    return hold(operation, dependencies);
+  }
+  const Position position = lanes_.issue(operation, dependencies);
+  if (position.sequence % poll_interval == 0) {
+    poll(position);
+    run_ready();
+    if (position.sequence > lane_window) {
+      window_edge_ = {position.lane, position.sequence - lane_window};
+    }
+  }
+  return {position, nullptr};
+}
+
+Ticket Executor::hold(Operation& operation, Dependencies& dependencies) {
+  auto held = std::make_shared<Held>();
+  held->operation = std::move(operation);
+  held->dependencies = dependencies;
+  for (const TicketSet* work : {&dependencies.inputs, &dependencies.order}) {
+    for (const auto& promise : work->promises()) {
+      if (!promise->held) continue;
+      static_cast<Held&>(*promise).successors.push_back(held);
+      ++held->unkept;
+    }
+  }
+  if (backlog_.size() > 2 * backlog_window) {
+    std::erase_if(backlog_, [](const auto& old) { return !old->held; });
+  }
+  backlog_.push_back(held);
+  ++held_count_;
+  if (held->unkept == 0) {
+    ready_.push_back(held);
+    run_ready();
+  }
+  return {{}, std::move(held)};
+}
+
+/// Issues an operation whose promises have all been kept or broken, unless a lane keeps it waiting.
+void Executor::advance(const std::shared_ptr<Held>& held) {
+  auto& [inputs, order] = held->dependencies;
+  for (const auto& promise : inputs.promises()) {
+    if (!held->cause) held->cause = promise->failure;
+  }
+  const int device = held->operation.device;
+  if (!held->cause && lost(device)) held->cause = devices_[device].loss;
+  inputs.prune(progress());
+  order.prune(progress());
+
+  for (const TicketSet* work : {&inputs, &order}) {
+    for (const Position position : work->positions()) {
+      if (must_wait(held, position)) return;
+      const int other = lanes_.device_of(position.lane);
+      if (work == &inputs && !held->cause && lost(other) && !progress().reached(position)) {
+        held->cause = devices_[other].loss;
+        ready_.push_back(held);
+        return;
+      }
+    }
+  }
+  if (std::holds_alternative<HostCall>(held->operation.work)) {
+    workers_.run(held);
+    return;
+  }
+  Position position;
+  if (!held->cause) {
+    try {
+      order.erase_if([&](Position earlier) { return lost(lanes_.device_of(earlier.lane)); });
+      position = lanes_.issue(held->operation, held->dependencies);
+    } catch (...) {
+      held->cause = std::make_shared<Failure>(current_error(held->operation.call));
+      ready_.push_back(held);
+      return;
+    }
+  }
+  resolve(*held, position);
+}
+
+/// A skipped operation waits too: later writers rely on it to have outlasted earlier readers.
+bool Executor::must_wait(const std::shared_ptr<Held>& held, Position position) {
+  const bool native = !held->cause && lanes_.device_of(position.lane) == held->operation.device &&
+                      !std::holds_alternative<HostCall>(held->operation.work);
+  if (native || poll(position)) return false;
+  Watch& watched = watches_[position.lane];
+  watched.waiting.emplace(position.sequence, held);
+  if (!watched.thread.joinable()) {
+    watched.thread = std::thread([this, lane = position.lane] { watch(lane); });
+  }
+  watched.wake.notify_one();
+  return true;
+}
+
+void Executor::resolve(Held& held, Position position) {
+  held.held = false;
+  held.position = position;
+  held.failure = std::move(held.cause);
+  held.dependencies = {};
+  held.operation = {};
+  if (held.failure) remember(held.failure);
+  if (position.sequence != 0 && position.sequence % poll_interval == 0) poll(position);
+  for (auto& successor : std::exchange(held.successors, {})) {
+    if (--successor->unkept == 0) ready_.push_back(std::move(successor));
+  }
+  --held_count_;
+  while (!backlog_.empty() && !backlog_.front()->held) backlog_.pop_front();
+  resolved_.notify_all();
+}
+
+void Executor::run_ready() {
+  while (!ready_.empty()) {
+    const std::shared_ptr<Held> held = std::move(ready_.front());
+    ready_.pop_front();
+    advance(held);
+  }
+}
+
+void Executor::watch(LaneId lane) {
+  Watch& watched = watches_[lane];
+  Lock lock(*mutex_);
+  while (true) {
+    watched.wake.wait(lock, [&] { return stopping_ || !watched.waiting.empty(); });
+    if (watched.waiting.empty()) return;
+    // Its oldest mark, because a watcher of earlier work may arrive meanwhile.
+    block_on({lane, progress().finished[lane] + 1}, lock);
+  }
+}
+
+void Executor::release_watchers(LaneId lane) {
+  auto& waiting = watches_[lane].waiting;
+  const auto end =
+      lost(lanes_.device_of(lane)) ? waiting.end() : waiting.upper_bound(progress().finished[lane]);
+  for (auto watcher = waiting.begin(); watcher != end; watcher = waiting.erase(watcher)) {
+    ready_.push_back(std::move(watcher->second));
+  }
+}
+
+bool Executor::poll(Position position) {
+  if (progress().reached(position) || lost(lanes_.device_of(position.lane))) return true;
+  try {
+    lanes_.checkpoint(position);
+    lanes_.poll(position.lane);
+  } catch (...) {
+    lose_device(position.lane);
+    return true;
+  }
+  release_watchers(position.lane);
+  return progress().reached(position);
+}
+
+void Executor::block_on(Position position, Lock& lock) {
+  if (progress().reached(position) || lost(lanes_.device_of(position.lane))) return;
+  try {
+    const Lanes::Checkpoint checkpoint = lanes_.checkpoint(position);
+    lock.unlock();
+    checkpoint.mark->wait();
+    lock.lock();
+    lanes_.reach({position.lane, checkpoint.sequence});
+    release_watchers(position.lane);
+  } catch (...) {
+    if (!lock.owns_lock()) lock.lock();
+    lose_device(position.lane);
+  }
+  run_ready();
+}
+
+void Executor::lose_device(LaneId lane) {
+  const int device = lanes_.device_of(lane);
+  if (lost(device)) return;
+  DeviceState& state = devices_[device];
+  state.loss = std::make_shared<Failure>(
+      Error(ErrorCode::device_failed,
+            fmt::format("device {} ({}) is lost: {}", device, state.device->info.description.name,
+                        current_error({}).cause())));
+  remember(state.loss);
+  for (LaneId other = 0; other < lanes_.count(); ++other) release_watchers(other);
+}
+
+void Executor::throttle(Lock& lock) {
+  if (window_edge_.sequence != 0) block_on(std::exchange(window_edge_, {}), lock);
+  if (held_count_ < backlog_window) return;
+  resolved_.wait(lock, [&] { return held_count_ <= backlog_window / 2; });
+}
+
+bool Executor::ended(const Ticket& ticket) {
+  if (ticket.held()) return false;
+  const bool over = poll(ticket.promise ? ticket.promise->position : ticket.position);
+  run_ready();
+  return over;
+}
+
+bool Executor::ended(const TicketSet& work) {
+  return work.all_of([&](const Ticket& ticket) { return ended(ticket); });
+}
+
+std::shared_ptr<Failure> Executor::await(Ticket ticket, Lock& lock) {
+  resolved_.wait(lock, [&] { return !ticket.held(); });
+  if (ticket.failed()) return ticket.promise->failure;
+  ticket.settle();
+  block_on(ticket.position, lock);
+  if (progress().reached(ticket.position)) return nullptr;
+  return devices_[lanes_.device_of(ticket.position.lane)].loss;
+}
+
+std::shared_ptr<Failure> Executor::await(const TicketSet& work, Lock& lock) {
+  std::shared_ptr<Failure> first;
+  work.all_of([&](const Ticket& ticket) {
+    auto failure = await(ticket, lock);
+    if (!first) first = std::move(failure);
+    return true;
+  });
+  return first;
+}
+
+void Executor::drain(Lock& lock) {
+  for (const auto& held : std::vector(backlog_.begin(), backlog_.end())) {
+    resolved_.wait(lock, [&] { return !held->held; });
+  }
+  for (LaneId lane = 0; lane < lanes_.count(); ++lane) block_on(lanes_.tail(lane), lock);
+}
+
+void Executor::remember(const std::shared_ptr<Failure>& failure) {
+  std::erase_if(failures_, [](const auto& old) { return old->reported; });
+  if (failures_.size() < remembered_failures && std::ranges::count(failures_, failure) == 0) {
+    failures_.push_back(failure);
+  }
+}
+
+std::shared_ptr<Failure> Executor::unreported_failure() {
+  const auto found = std::ranges::find(failures_, false, &Failure::reported);
+  return found == failures_.end() ? nullptr : *found;
+}
+
+void report(const std::shared_ptr<Failure>& failure) {
+  if (!failure) return;
+  failure->reported = true;
+  throw Error(failure->error);
+}
+
+}  // namespace weft::detail

@@ -1,0 +1,130 @@
+#include "exec/lanes.hpp"
+
+#include <algorithm>
+
+#include "base/arithmetic.hpp"
+
+namespace weft::detail {
+namespace {
+
+// The lanes of one device.
+constexpr LaneId compute_lanes = 4;
+constexpr LaneId upload_lane = compute_lanes;
+constexpr LaneId download_lane = compute_lanes + 1;
+constexpr LaneId lanes_per_device = compute_lanes + 2;
+
+/// A smaller copy ends sooner than an event could hand it to another lane.
+constexpr Index large_copy = 256 * kibibyte;
+
+/// Keeps the progress counters moving when nothing waits.
+constexpr Sequence mark_interval = 256;
+
+}  // namespace
+
+Lanes::Lanes(std::span<const std::unique_ptr<backend::Device>> devices)
+    : lanes_(devices.size() * lanes_per_device), turn_(devices.size()) {
+  progress_.finished.resize(lanes_.size());
+  for (LaneId id = 0; id < count(); ++id) {
+    Lane& lane = lanes_[id];
+    lane.device = static_cast<int>(id / lanes_per_device);
+    lane.queue = devices[lane.device]->make_queue();
+    lane.awaited.resize(lanes_per_device);
+  }
+}
+
+LaneId Lanes::busy_lane(const TicketSet& work, bool at_tail) const {
+  for (const Position position : work.positions()) {
+    const bool computes = position.lane % lanes_per_device < compute_lanes;
+    if (computes && !progress_.reached(position) && (!at_tail || position == tail(position.lane))) {
+      return position.lane;
+    }
+  }
+  return count();
+}
+
+/// A chain stays on its lane, where order costs nothing. Other work spreads.
+LaneId Lanes::choose_for_launch(int device, const Dependencies& dependencies) {
+  LaneId lane = busy_lane(dependencies.order, true);
+  if (lane == count()) lane = busy_lane(dependencies.inputs, true);
+  if (lane == count()) lane = busy_lane(dependencies.order, false);
+  if (lane != count()) return lane;
+
+  const LaneId first = device * lanes_per_device;
+  for (lane = first; lane < first + compute_lanes; ++lane) {
+    if (progress_.reached(tail(lane))) return lane;
+  }
+  turn_[device] = (turn_[device] + 1) % compute_lanes;
+  return first + turn_[device];
+}
+
+/// An upload that waited for a kernel on the upload lane would stall all others behind it.
+LaneId Lanes::choose_for_copy(int device, const backend::Copy& copy,
+                              const Dependencies& dependencies) {
+  const LaneId first = device * lanes_per_device;
+  if (copy.from.memory->host != nullptr) {
+    const LaneId lane = busy_lane(dependencies.order, false);
+    return lane != count() ? lane : first + upload_lane;
+  }
+  if (copy.to.memory->host == nullptr) return choose_for_launch(device, dependencies);
+  LaneId lane = busy_lane(dependencies.inputs, true);
+  if (lane == count()) lane = busy_lane(dependencies.order, true);
+  return lane != count() && copy.bytes() < large_copy ? lane : first + download_lane;
+}
+
+void Lanes::wait_natively(LaneId lane, const TicketSet& work) {
+  for (const Position position : work.positions()) {
+    if (position.lane == lane || progress_.reached(position)) continue;
+    Sequence& awaited = lanes_[lane].awaited[position.lane % lanes_per_device];
+    if (position.sequence <= awaited) continue;
+    const Checkpoint& passed = checkpoint(position);
+    lanes_[lane].queue->wait_for(*passed.mark);
+    awaited = passed.sequence;
+  }
+}
+
+Position Lanes::issue(const Operation& operation, const Dependencies& dependencies) {
+  const auto* copy = std::get_if<backend::Copy>(&operation.work);
+  const LaneId id = copy != nullptr ? choose_for_copy(operation.device, *copy, dependencies)
+                                    : choose_for_launch(operation.device, dependencies);
+  Lane& lane = lanes_[id];
+  wait_natively(id, dependencies.inputs);
+  wait_natively(id, dependencies.order);
+  if (copy != nullptr) {
+    lane.queue->issue(*copy);
+  } else {
+    lane.queue->issue(std::get<backend::Launch>(operation.work));
+  }
+  ++lane.issued;
+
+  // What waits for a large copy should not wait for the next one too.
+  if (lane.issued % mark_interval == 0 || (copy != nullptr && copy->bytes() >= large_copy)) {
+    checkpoint(tail(id));
+  }
+  return tail(id);
+}
+
+const Lanes::Checkpoint& Lanes::checkpoint(Position position) {
+  Lane& lane = lanes_[position.lane];
+  const auto found =
+      std::ranges::lower_bound(lane.checkpoints, position.sequence, {}, &Checkpoint::sequence);
+  if (found != lane.checkpoints.end()) return *found;
+  return lane.checkpoints.emplace_back(Checkpoint{lane.issued, lane.queue->mark()});
+}
+
+void Lanes::poll(LaneId lane) {
+  const auto& checkpoints = lanes_[lane].checkpoints;
+  while (!checkpoints.empty() && checkpoints.front().mark->finished()) {
+    reach({lane, checkpoints.front().sequence});
+  }
+}
+
+void Lanes::reach(Position position) {
+  if (progress_.reached(position)) return;
+  progress_.finished[position.lane] = position.sequence;
+  auto& checkpoints = lanes_[position.lane].checkpoints;
+  while (!checkpoints.empty() && checkpoints.front().sequence <= position.sequence) {
+    checkpoints.pop_front();
+  }
+}
+
+}  // namespace weft::detail

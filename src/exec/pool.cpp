@@ -1,0 +1,109 @@
+#include "exec/pool.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/arithmetic.hpp"
+
+namespace weft::detail {
+namespace {
+
+/// Reusing a busy block ties unrelated work together, so this many may queue up first.
+constexpr Index busy_blocks = 8;
+constexpr Index busy_bytes = 64 * mebibyte;
+
+}  // namespace
+
+Lease::~Lease() {
+  if (block.memory) pool_->give(std::move(block));
+}
+
+/// Sixteen sizes for each power of two.
+Index Pool::rounded(Index bytes) const {
+  const Index step = std::max<Index>(power_of_two_below(bytes) / 16, 256);
+  return std::max(bytes, std::min(round_up(bytes, step), source_.largest));
+}
+
+bool Pool::has_room(Index bytes) const {
+  return bytes <= source_.largest && taken_bytes_ + rounded(bytes) <= source_.budget;
+}
+
+bool Pool::can_take(Index bytes) const {
+  if (!has_room(bytes)) return false;
+  const auto alike = free_.find(rounded(bytes));
+  return (alike != free_.end() && !alike->second.empty()) ||
+         taken_bytes_ + free_bytes_ + rounded(bytes) <= source_.budget;
+}
+
+Lease Pool::allocate(Index bytes) {
+  Block block{source_.allocate(bytes), bytes, {}};
+  taken_bytes_ += bytes;
+  return {*this, std::move(block)};
+}
+
+Lease Pool::reuse(std::deque<Block>& blocks) {
+  Block block = std::move(blocks.front());
+  blocks.pop_front();
+  free_bytes_ -= block.bytes;
+  taken_bytes_ += block.bytes;
+  block.users.prune(executor_->progress());
+  return {*this, std::move(block)};
+}
+
+Lease Pool::take(Index bytes) {
+  if (bytes > source_.largest) {
+    fail(ErrorCode::out_of_memory, "{} is more than the {} that {} gives in one allocation",
+         format_bytes(bytes), format_bytes(source_.largest), source_.name);
+  }
+  bytes = rounded(bytes);
+  const Index room = source_.budget - taken_bytes_ - bytes;
+  if (auto& blocks = free_[bytes]; !blocks.empty()) {
+    blocks.front().users.prune(executor_->progress());
+    const Index queued = std::ssize(blocks);
+    if (blocks.front().users.empty() || queued >= busy_blocks || queued * bytes >= busy_bytes ||
+        free_bytes_ > room) {
+      return reuse(blocks);
+    }
+  }
+  trim(std::min(source_.spare, room));
+  if (free_bytes_ > room) {
+    fail(ErrorCode::out_of_memory, "{} has no room for {}: {} of its {} are in use", source_.name,
+         format_bytes(bytes), format_bytes(taken_bytes_ + free_bytes_),
+         format_bytes(source_.budget));
+  }
+  return allocate(bytes);
+}
+
+Lease Pool::take_idle(Index bytes) {
+  bytes = power_of_two_above(std::max(bytes, 4 * kibibyte));
+  auto& blocks = free_[bytes];
+  return !blocks.empty() && executor_->ended(blocks.front().users) ? reuse(blocks) : allocate(bytes);
+}
+
+void Pool::throttle(Lock& lock) {
+  for (trim(source_.spare); free_bytes_ > source_.budget; trim(source_.spare)) {
+    const auto fullest = std::ranges::max_element(
+        free_, {}, [](const auto& size) { return size.first * std::ssize(size.second); });
+    executor_->await(TicketSet(fullest->second.front().users), lock);
+  }
+}
+
+void Pool::give(Block block) {
+  taken_bytes_ -= block.bytes;
+  free_bytes_ += block.bytes;
+  free_[block.bytes].push_back(std::move(block));
+  trim(source_.spare);
+}
+
+void Pool::trim(Index keep) {
+  if (free_bytes_ <= keep) return;
+  for (auto size = free_.rbegin(); size != free_.rend(); ++size) {
+    auto& [bytes, blocks] = *size;
+    while (free_bytes_ > keep && !blocks.empty() && executor_->ended(blocks.front().users)) {
+      blocks.pop_front();
+      free_bytes_ -= bytes;
+    }
+  }
+}
+
+}  // namespace weft::detail

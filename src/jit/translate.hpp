@@ -1,0 +1,26 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "backend/backend.hpp"
+
+namespace weft::jit {
+
+/// One kernel in OpenCL C, as its author wrote it.
+struct Source {
+  std::string text;
+  std::string name;
+  /// Work-items past the end of the range return at once; the range is a last, added parameter.
+  bool guarded = false;
+  /// Statements to put first in the kernel's body.
+  std::string preamble;
+};
+
+/// The name that a kernel has after `translate`.
+std::string entry_name(std::string_view name);
+
+/// Source for one API's compiler, with its prelude. Lines keep their numbers.
+std::string translate(const Source& source, backend::Api api);
+
+}  // namespace weft::jit

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <initializer_list>
+#include <vector>
+
+#include "ops/plan.hpp"
+#include "runtime/placement.hpp"
+#include "runtime/views.hpp"
+
+/// What all operations on batches share.
+namespace weft::detail {
+
+/// A batch, and its name in errors.
+struct Operand {
+  const char* name;
+  const BatchView* view;
+};
+
+/// The runtime of operands that belong to one context and have equally many entries.
+Runtime& common_runtime(std::initializer_list<Operand> operands);
+/// Refuses an output whose entries coincide, or that overlaps an input.
+void check_output(const Operand& output, std::initializer_list<Operand> inputs);
+/// How many entries must be looked at to see every combination of shapes.
+Index distinct_entries(std::initializer_list<Operand> operands);
+/// "" for uniform operands, and otherwise " in entry 3".
+std::string in_entry(std::initializer_list<Operand> operands, Index entry);
+
+/// Cuts a call into launches. Each has entries of equal shapes that fit one allocation, and runs
+/// on `placement`, or else where the first operand that is on a device lives.
+std::vector<Share> launches_for(Runtime& runtime, std::initializer_list<const BatchView*> operands,
+                                Placement placement);
+
+inline ElementType type_of(const BatchView& view) { return view.storage->storage().type; }
+inline Use use_of(const BatchView& view, Interval entries, Mode mode) {
+  return {&view.storage->storage(), region_of(view, entries), mode};
+}
+
+}  // namespace weft::detail

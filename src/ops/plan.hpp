@@ -1,0 +1,48 @@
+#pragma once
+
+#include <array>
+#include <complex>
+#include <cstring>
+
+#include "base/arithmetic.hpp"
+#include "base/element_type.hpp"
+#include "jit/kernel_cache.hpp"
+#include "runtime/runtime.hpp"
+
+/// From a problem and a device's facts to a launch of a built-in kernel.
+namespace weft::detail {
+
+/// What a work-group on a CPU should read and write, so that scheduling it costs next to nothing.
+inline constexpr Index cpu_group_bytes = 128 * kibibyte;
+
+/// The lanes of a CPU's vectors.
+Index vector_width(const backend::DeviceInfo& device, ElementType type);
+
+/// Passes a scalar as an Element of `type`.
+void add_scalar(Task& task, ElementType type, std::complex<double> value);
+
+/// The variant of kernel `name` for a type, in vectors of `width`.
+jit::Variant typed_variant(const char* name, ElementType type, Index width);
+
+/// Whether a launch has enough to do to repay a kernel compiled for its exact problem.
+bool repays_exact_kernel(Index bytes);
+
+/// Fixes a problem, a struct of Index fields, at compile time.
+template <class Problem>
+void make_exact(jit::Variant& variant, const Problem& problem) {
+  static_assert(std::has_unique_object_representations_v<Problem>);
+  variant.exact.resize(sizeof(Problem) / sizeof(Index));
+  std::memcpy(variant.exact.data(), &problem, sizeof(Problem));
+}
+
+/// A kernel, and how to launch it.
+struct Plan {
+  jit::Variant variant;
+  Index group_size = 1;
+  std::array<Index, 3> groups = {1, 1, 1};
+};
+
+/// A task with no arguments yet. Blocks if the kernel must be compiled.
+Task task_for(Runtime& runtime, int device, const Plan& plan);
+
+}  // namespace weft::detail

@@ -1,0 +1,172 @@
+#include "runtime/checks.hpp"
+
+#include <algorithm>
+#include <cstring>
+#include <utility>
+
+namespace weft::detail {
+namespace {
+
+constexpr Index page_bytes = FlagPage::size * sizeof(std::uint32_t);
+
+Operation page_copy(int device, const Block& from, const Block& to, const Call& call) {
+  return {device, backend::Copy{{from.memory.get()}, {to.memory.get()}, {page_bytes, 1, 1}}, call};
+}
+
+/// The slots of `wanted` that pass `test`.
+FlagPage::Slots those(const FlagPage& page, FlagPage::Slots wanted, const auto& test) {
+  if (wanted.none()) return wanted;
+  for (std::size_t slot = 0; slot < page.slots.size(); ++slot) {
+    if (wanted[slot] && !test(*page.slots[slot].check)) wanted.reset(slot);
+  }
+  return wanted;
+}
+
+FlagPage::Slots not_taken(const FlagPage& page, FlagPage::Slots wanted) {
+  return those(page, wanted, [](const CheckState& check) { return !check.taken; });
+}
+
+}  // namespace
+
+Check::Check(const Call& call, std::shared_ptr<Check> included)
+    : state_(std::make_shared<CheckState>()), included_(std::move(included)) {
+  state_->call = call;
+}
+
+void Check::take() const {
+  state_->taken = true;
+  if (included_) included_->take();
+}
+
+std::shared_ptr<FlagPage> Checks::new_page(int device, const Call& call) {
+  auto page = std::make_shared<FlagPage>();
+  page->number = pages_made_++;
+  page->device = device;
+  page->slots.reserve(FlagPage::size);
+  Lease staging = memories_->staging_pool(device).take_idle(page_bytes);
+  Lease flags = memories_->device_pool(device).take(page_bytes);
+  std::memset(staging.block.memory->host, 0xff, page_bytes);
+  Operation clear = page_copy(device, staging.block, flags.block, call);
+  Dependencies dependencies{{}, flags.block.users};
+  page->cleared = executor_->submit(clear, dependencies);
+  staging.block.users.add(page->cleared);
+  flags.block.users.add(page->cleared);
+  page->flags = std::move(flags);
+  return page;
+}
+
+const std::shared_ptr<FlagPage>& Checks::open_page(int device, const Call& call, Lock& lock) {
+  std::shared_ptr<FlagPage>& open = open_[device];
+  if (open && open->slots.size() == FlagPage::size) {
+    full_.push_back(start_reading({open, ~FlagPage::Slots()}, call));
+    open.reset();
+    collect_full_pages(lock);
+  }
+  if (!open || open->cleared.failed()) open = new_page(device, call);
+  return open;
+}
+
+void Checks::collect_full_pages(Lock& lock) {
+  for (auto reading = full_.begin(); reading != full_.end();) {
+    if (!executor_->ended(reading->copy)) {
+      ++reading;
+      continue;
+    }
+    if (!finish_reading(*reading, lock)) reading->wanted.page->flags = {};
+    reading = full_.erase(reading);
+  }
+}
+
+SuspectsPtr Checks::fill_slot(int device, FlagPage::Slot slot) {
+  const std::shared_ptr<FlagPage>& page = open_[device];
+  page->flags.block.users.add(slot.launch);
+  page->slots.push_back(std::move(slot));
+  return std::make_shared<Suspects>(
+      Suspects{{{page, FlagPage::Slots().set(page->slots.size() - 1)}}});
+}
+
+SuspectsPtr Checks::merged(std::span<const SuspectsPtr> parts) {
+  if (parts.empty()) return nullptr;
+  if (parts.size() == 1) return parts.front();
+  Suspects all;
+  for (const SuspectsPtr& part : parts) {
+    for (const auto& [page, slots] : part->pages) {
+      const FlagPage::Slots open = (slots & ~page->known) | not_taken(*page, slots & page->raised);
+      if (open.none()) continue;
+      const auto place = std::ranges::lower_bound(all.pages, page->number, {},
+                                                  [](const auto& on) { return on.page->number; });
+      if (place != all.pages.end() && place->page == page) {
+        place->slots |= open;
+      } else {
+        all.pages.insert(place, {page, open});
+      }
+    }
+  }
+  // A failure that can never be taken is all that a reader needs to hear of.
+  const auto final = std::ranges::find_if(all.pages, [](const Suspects::OnPage& on) {
+    const auto is_final = [](const CheckState& check) { return check.abandoned && !check.taken; };
+    return those(*on.page, on.slots & on.page->raised, is_final).any();
+  });
+  if (final != all.pages.end()) all.pages.erase(std::next(final), all.pages.end());
+  return all.pages.empty() ? nullptr : std::make_shared<Suspects>(std::move(all));
+}
+
+Checks::Reading Checks::start_reading(const Suspects::OnPage& wanted, const Call& call) {
+  FlagPage& page = *wanted.page;
+  Reading reading{wanted, memories_->staging_pool(page.device).take_idle(page_bytes), {}};
+  // A launch that was skipped leaves its flag clear.
+  Dependencies dependencies;
+  dependencies.inputs.add(page.cleared);
+  for (std::size_t slot = 0; slot < page.slots.size(); ++slot) {
+    if (wanted.slots[slot]) dependencies.order.add(page.slots[slot].launch);
+  }
+  Operation download = page_copy(page.device, page.flags.block, reading.staging.block, call);
+  reading.copy = executor_->submit(download, dependencies);
+  page.flags.block.users.add(reading.copy);
+  reading.staging.block.users.add(reading.copy);
+  return reading;
+}
+
+std::shared_ptr<Failure> Checks::finish_reading(Reading& reading, Lock& lock) {
+  if (auto failure = executor_->await(reading.copy, lock)) return failure;
+  auto& [page, slots] = reading.wanted;
+  std::array<std::uint32_t, FlagPage::size> flags{};
+  std::memcpy(flags.data(), reading.staging.block.memory->host, page_bytes);
+  for (std::size_t slot = 0; slot < page->slots.size(); ++slot) {
+    if (!slots[slot]) continue;
+    page->slots[slot].flag = flags[slot];
+    page->raised[slot] = flags[slot] != FlagPage::clear;
+  }
+  page->known |= slots;
+  return nullptr;
+}
+
+std::vector<Checks::Reading> Checks::start_reading(const SuspectsPtr& suspects, const Call& call) {
+  std::vector<Reading> readings;
+  if (!suspects) return readings;
+  for (const auto& [page, slots] : suspects->pages) {
+    const FlagPage::Slots unknown = not_taken(*page, slots & ~page->known);
+    if (unknown.any()) readings.push_back(start_reading({page, unknown}, call));
+  }
+  return readings;
+}
+
+void Checks::verify(const SuspectsPtr& suspects, std::vector<Reading>& readings, Lock& lock) {
+  for (Reading& reading : readings) report(finish_reading(reading, lock));
+  if (!suspects) return;
+  for (const auto& [page, slots] : suspects->pages) {
+    const FlagPage::Slots failed = not_taken(*page, slots & page->raised);
+    for (std::size_t index = 0; index < page->slots.size(); ++index) {
+      if (!failed[index]) continue;
+      const FlagPage::Slot& slot = page->slots[index];
+      throw Error(ErrorCode::singular,
+                  fmt::format("entry {} is singular: a pivot is {}. To read what stems from it "
+                              "all the same, take the call's Status first",
+                              slot.first_entry + slot.flag / 2,
+                              slot.flag % 2 == 0 ? "exactly zero" : "lost in rounding"),
+                  slot.check->call.operation, slot.check->call.where);
+    }
+  }
+}
+
+}  // namespace weft::detail

@@ -1,0 +1,272 @@
+// Users' kernels: their source is checked once, and each launch against its parameters.
+#include <algorithm>
+
+#include "base/arithmetic.hpp"
+#include "base/element_type.hpp"
+#include "jit/cuda_dialect.hpp"
+#include "jit/signature.hpp"
+#include "jit/subset.hpp"
+#include "runtime/placement.hpp"
+#include "runtime/views.hpp"
+#include "weft/context.hpp"
+
+namespace weft {
+namespace detail {
+
+struct UserKernel {
+  struct Parameter : jit::Parameter {
+    std::optional<jit::BuiltinType> builtin;
+    /// For other types: the size that the compiler has confirmed.
+    std::atomic<Index> confirmed_bytes = 0;
+  };
+
+  std::shared_ptr<Runtime> runtime;
+  jit::Source source;
+  std::vector<Parameter> parameters;
+  std::vector<backend::Kernel*> on_device;  ///< Null where it can't run.
+  std::vector<int> devices;                 ///< Those where it can.
+};
+
+namespace {
+
+using Kind = ElementType::Kind;
+using Extent = std::array<Index, 3>;
+
+/// As editors save it: perhaps with a byte order mark, or with carriage returns.
+std::string normalised(std::string_view source) {
+  if (source.starts_with("\xEF\xBB\xBF")) source.remove_prefix(3);
+  std::string text;
+  for (std::size_t at = 0; at < source.size() && source[at] != '\0'; ++at) {
+    if (source.substr(at).starts_with("\r\n")) continue;
+    text += source[at] == '\r' ? '\n' : source[at];
+  }
+  return text;
+}
+
+bool mentions_double(const jit::Tokens& tokens) {
+  for (std::size_t index = 0; index < tokens.size(); ++index) {
+    const auto type = jit::builtin_type(tokens[index].text);
+    if (type && needs_double(type->lane)) return true;
+  }
+  return false;
+}
+
+void compile_everywhere(UserKernel& kernel, bool opencl_only, bool has_double) {
+  Runtime& runtime = *kernel.runtime;
+  kernel.on_device.resize(runtime.device_count());
+  for (const int device : capable_devices(runtime, false)) {
+    const backend::DeviceInfo& info = runtime.info(device);
+    if (opencl_only && info.api != backend::Api::opencl) continue;
+    try {
+      kernel.on_device[device] = &runtime.kernels(device).get(kernel.source);
+      kernel.devices.push_back(device);
+    } catch (const Error&) {
+      // Only the compiler knows whether the doubles are under an #if.
+      if (!has_double || info.description.has_double) throw;
+    }
+  }
+  if (!kernel.devices.empty()) return;
+  capable_devices(runtime, has_double);
+  fail(ErrorCode::unsupported, "the kernel is for OpenCL only, and no OpenCL device here can run it");
+}
+
+std::shared_ptr<UserKernel> make_kernel(std::shared_ptr<Runtime> runtime, std::string_view source,
+                                        std::string_view name, KernelOptions options) {
+  auto kernel = std::make_shared<UserKernel>();
+  kernel->runtime = std::move(runtime);
+  kernel->source = {.text = normalised(source), .name = std::string(name)};
+  jit::Tokens tokens(kernel->source.text);
+  const auto parameters = jit::find_kernel(tokens, name).front().parameters;
+  kernel->parameters = std::vector<UserKernel::Parameter>(parameters.size());
+  for (std::size_t index = 0; index < parameters.size(); ++index) {
+    static_cast<jit::Parameter&>(kernel->parameters[index]) = parameters[index];
+    kernel->parameters[index].builtin = jit::builtin_type(parameters[index].type);
+  }
+  if (!options.opencl_only) {
+    jit::check_subset(tokens);
+    jit::rewrite_for_cuda(tokens);  // For its refusals, which must not depend on the device.
+  }
+  kernel->source.guarded = !jit::sees_groups(tokens);
+  compile_everywhere(*kernel, options.opencl_only, mentions_double(tokens));
+  return kernel;
+}
+
+std::string describe(ElementType type) {
+  switch (type.kind) {
+    case Kind::integer:
+      return fmt::format("a {}-bit integer", 8 * type.bytes);
+    case Kind::real:
+      return type.bytes == 4 ? "float" : "double";
+    case Kind::complex:
+      return type.bytes == 8 ? "complex<float>" : "complex<double>";
+    default:
+      return fmt::format("a type of {} bytes", type.bytes);
+  }
+}
+
+/// A pointer may see reals or complex numbers in groups of any size, if the start is aligned.
+bool fits(const jit::BuiltinType& wanted, const KernelArgument& argument) {
+  const ElementType given = argument.type;
+  if (given.kind == Kind::other) return given.bytes == wanted.bytes() && wanted.lanes > 1;
+  const ElementType lane = is_complex(given) ? ElementType{Kind::real, given.bytes / 2} : given;
+  return lane == wanted.lane && (argument.buffer != nullptr || given.bytes == wanted.bytes());
+}
+
+/// Only the compiler knows the size of a user's own type, so it is asked, once.
+bool has_size(UserKernel& kernel, UserKernel::Parameter& parameter, Index bytes) {
+  if (parameter.confirmed_bytes != 0) return parameter.confirmed_bytes == bytes;
+  jit::Source probe = kernel.source;
+  probe.preamble = fmt::format("typedef char weft_size[sizeof({}{}) == {} ? 1 : -1]; return; ",
+                               parameter.is_pointer ? "*" : "", parameter.name, bytes);
+  try {
+    kernel.runtime->kernels(kernel.devices.front()).get(probe);
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::compile_failed) throw;
+    return false;
+  }
+  parameter.confirmed_bytes = bytes;
+  return true;
+}
+
+void check_argument(UserKernel& kernel, std::size_t index, const KernelArgument& argument) {
+  UserKernel::Parameter& parameter = kernel.parameters[index];
+  const auto refuse = [&](std::string_view reason) {
+    fail(ErrorCode::invalid_argument, "argument {} of kernel '{}', '{}{} {}', {}", index + 1,
+         kernel.source.name, parameter.type, parameter.is_pointer ? "*" : "", parameter.name, reason);
+  };
+  if (parameter.is_pointer != (argument.buffer != nullptr)) {
+    refuse(parameter.is_pointer ? "needs read(), overwrite(), update() or accumulate() of a buffer"
+                                : "needs a value, not a buffer");
+  }
+  if (parameter.is_pointer && parameter.is_const && argument.mode != Mode::read) {
+    refuse("is const, so it needs read()");
+  }
+  if (parameter.builtin ? !fits(*parameter.builtin, argument)
+                        : parameter.type != "void" && !has_size(kernel, parameter, argument.type.bytes)) {
+    refuse(fmt::format("is given {}", describe(argument.type)));
+  }
+  if (parameter.builtin && parameter.is_pointer &&
+      argument.buffer->first * argument.type.bytes % parameter.builtin->bytes() != 0) {
+    refuse(fmt::format("is given a slice from element {}, which is not aligned for it",
+                       argument.buffer->first));
+  }
+}
+
+/// Where its first output lives; failing that, its largest input; failing that, the fastest.
+int choose_device(const UserKernel& kernel, const Task& task, Placement placement) {
+  Runtime& runtime = *kernel.runtime;
+  if (placement.on) {
+    const int device = runtime.index_of(placement.on);
+    if (kernel.on_device[device] != nullptr) return device;
+    fail(ErrorCode::unsupported, "kernel '{}' needs double precision or OpenCL, which {} lacks",
+         kernel.source.name, runtime.info(device).description.name);
+  }
+  if (kernel.devices.size() == 1) return kernel.devices.front();
+
+  std::vector<const Use*> uses;
+  uses.reserve(task.uses.size());
+  for (const Use& use : task.uses) uses.push_back(&use);
+  std::ranges::stable_sort(uses, std::greater(), [](const Use* use) {
+    return std::pair(use->writes(), use->writes() ? 0 : use->region.hull.size());
+  });
+  for (const Use* use : uses) {
+    for (const Home& home : runtime.homes(*use->storage, use->region)) {
+      if (kernel.on_device[home.device] != nullptr) return home.device;
+    }
+  }
+  std::vector<int> devices = kernel.devices;
+  std::erase_if(devices, [&](int device) { return runtime.lost(device); });
+  return fastest(runtime, devices.empty() ? kernel.devices : devices);
+}
+
+/// Powers of two, because POCL compiles again for each size. They divide the range if they must.
+Extent default_group(const Extent& items, bool must_divide, Index limit, const Extent& limits) {
+  Extent group{};
+  Index room = power_of_two_below(std::min<Index>(limit, 256));
+  for (std::size_t axis = 0; axis < 3; ++axis) {
+    Index size = must_divide ? items[axis] & -items[axis] : power_of_two_above(items[axis]);
+    if (axis == 0 && !must_divide && items[1] * items[2] == 1) size = room;
+    group[axis] = std::min({size, room, power_of_two_below(limits[axis])});
+    room /= group[axis];
+  }
+  return group;
+}
+
+std::string to_string(const Extent& extent) {
+  return fmt::format("{} x {} x {}", extent[0], extent[1], extent[2]);
+}
+
+void shape_launch(const UserKernel& kernel, const Range& range, Task& task) {
+  const backend::DeviceInfo& info = kernel.runtime->info(task.device);
+  backend::Launch& launch = task.launch;
+  const Index limit = launch.kernel->max_group;
+  launch.group = range.has_group ? range.group
+                                 : default_group(range.items, !kernel.source.guarded, limit,
+                                                 info.max_group_extents);
+  Index size = 1;
+  for (std::size_t axis = 0; axis < 3; ++axis) {
+    const Index group = launch.group[axis];
+    if (group < 1 || (range.has_group && range.items[axis] % group != 0)) {
+      fail(ErrorCode::invalid_argument, "groups of {} don't divide the range {}",
+           to_string(launch.group), to_string(range.items));
+    }
+    if (group > info.max_group_extents[axis] || (size *= group) > limit) {
+      fail(ErrorCode::unsupported, "groups of {} are too large: {} takes {} work-items, within {}",
+           to_string(launch.group), info.description.name, limit, to_string(info.max_group_extents));
+    }
+    launch.groups[axis] = ceil_div(range.items[axis], group);
+    if (launch.groups[axis] > info.max_groups[axis]) {
+      fail(ErrorCode::unsupported, "the range {} takes {} groups along axis {}; {} allows {}",
+           to_string(range.items), launch.groups[axis], axis, info.description.name,
+           info.max_groups[axis]);
+    }
+  }
+  if (kernel.source.guarded) task.add_value(range.items);
+}
+
+Event launch(Runtime& runtime, const Kernel& kernel, const Range& range, std::initializer_list<KernelArgument> arguments, const Call& call) {
+    UserKernel* state = kernel.state();
+    if (state == nullptr || state->runtime.get() != &runtime) {
+      fail(ErrorCode::invalid_argument, "the kernel was not made by this context");
+    }
+    if (arguments.size() != state->parameters.size()) {
+      fail(ErrorCode::invalid_argument, "kernel '{}' takes {} arguments, not {}",
+                   state->source.name, state->parameters.size(), arguments.size());
+    }
+    Task task;
+    for (const KernelArgument& argument : arguments) {
+      check_argument(*state, task.launch.arguments.size(), argument);
+      if (argument.buffer == nullptr) {
+        task.add_bytes(argument.value, argument.type.bytes);
+      } else {
+        Storage& storage = runtime.storage_of(argument.buffer->storage, "a buffer");
+        task.add({&storage, region_of(*argument.buffer), argument.mode});
+      }
+    }
+    const auto [x, y, z] = range.items;
+    if (checked_product(checked_product(x, y), z) == 0) return {};
+    task.device = choose_device(*state, task, range.placement);
+    task.launch.kernel = state->on_device[task.device];
+    shape_launch(*state, range, task);
+    return runtime.submit({&task, 1}, call);
+}
+
+}  // namespace
+}  // namespace detail
+
+Kernel Context::kernel(std::string_view source, std::string_view name, KernelOptions options,
+                       SourceLocation where) const {
+  return detail::as_call({"Context::kernel", where}, [&] {
+    return Kernel(detail::make_kernel(runtime_, source, name, options));
+  });
+}
+
+Event Context::launch_with(const Kernel& kernel, const Range& range,
+                           std::initializer_list<detail::KernelArgument> arguments) const {
+  const detail::Call call{"Context::launch", range.where};
+  return detail::as_call(call, [&] {
+    return detail::launch(*runtime_, kernel, range, arguments, call);
+  });
+}
+
+}  // namespace weft

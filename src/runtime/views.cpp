@@ -1,0 +1,260 @@
+#include "runtime/views.hpp"
+
+#include <bit>
+#include <cstring>
+
+#include "runtime/runtime.hpp"
+
+namespace weft::detail {
+namespace {
+
+Shape stored_shape(const BatchView& view, Index entry) {
+  return view.ragged ? (*view.ragged)[view.first_entry + entry].shape : view.shape;
+}
+
+Index area(Shape shape) { return checked_product(shape.rows, shape.cols); }
+
+BatchView packed_batch(std::shared_ptr<StorageHandle> storage, Index offset, Index count,
+                       Shape shape) {
+  return {.storage = std::move(storage),
+          .count = count,
+          .shape = shape,
+          .offset = offset,
+          .leading = shape.rows,
+          .stride = area(shape)};
+}
+
+void check_range(Index first, Index count, Index size, const char* items) {
+  if (first < 0 || count < 0 || first > size || count > size - first) {
+    fail(ErrorCode::invalid_argument, "{} {} from {} are not among the {} that there are", count,
+         items, first, size);
+  }
+}
+
+void check_size(std::size_t bytes, Index size, const Storage& storage) {
+  if (const Index given = static_cast<Index>(bytes) / storage.type.bytes; given != size) {
+    fail(ErrorCode::shape_mismatch, "the host array has {} values, but {} are needed", given, size);
+  }
+}
+
+/// Moves values between a view's own order and its stored order, both packed.
+void rearrange(const BatchView& view, bool to_stored, const std::byte* from, std::byte* to) {
+  const ElementType type = view.storage->storage().type;
+  Index shown = 0;
+  for (Index entry = 0; entry < view.count; ++entry) {
+    const Shape shape = shape_at(view, entry);
+    const Index start = repeats(view) ? 0 : shown;
+    for (Index col = 0; col < shape.cols; ++col) {
+      for (Index row = 0; row < shape.rows; ++row, ++shown) {
+        const Index stored =
+            start + (view.transposed ? col + row * shape.cols : row + col * shape.rows);
+        std::byte* element = to + (to_stored ? stored : shown) * type.bytes;
+        std::memcpy(element, from + (to_stored ? shown : stored) * type.bytes, type.bytes);
+        static_assert(std::endian::native == std::endian::little);
+        if (view.conjugated) element[type.bytes - 1] ^= std::byte{0x80};  // The imaginary sign.
+      }
+    }
+  }
+}
+
+}  // namespace
+
+std::string to_string(Shape shape) { return fmt::format("{} x {}", shape.rows, shape.cols); }
+
+Region region_of(const BufferView& view) {
+  return view.storage->storage().geometry.region(Interval{view.first, view.first + view.size});
+}
+
+Region region_of(const BatchView& view, Interval entries) {
+  const Geometry& geometry = view.storage->storage().geometry;
+  const Index first = offset_at(view, entries.begin);
+  if (view.ragged) return geometry.region(Interval{first, offset_at(view, entries.end)});
+  const Index count = view.stride == 0 ? std::min<Index>(entries.size(), 1) : entries.size();
+  return geometry.region(
+      Strided{first, view.shape.rows, {view.shape.cols, count}, {view.leading, view.stride}});
+}
+
+bool repeats(const BatchView& view) {
+  return !view.ragged && view.stride == 0 && view.count > 1 && area(view.shape) != 0;
+}
+
+Shape shape_at(const BatchView& view, Index entry) {
+  const Shape stored = stored_shape(view, entry);
+  return view.transposed ? Shape(stored.cols, stored.rows) : stored;
+}
+
+Index offset_at(const BatchView& view, Index entry) {
+  return view.ragged ? (*view.ragged)[view.first_entry + entry].offset
+                     : view.offset + entry * view.stride;
+}
+
+Strides strides_at(const BatchView& view, Index entry) {
+  const Shape stored = stored_shape(view, entry);
+  Strides strides = view.ragged ? Strides{stored.rows * stored.cols, 1, stored.rows}
+                                : Strides{view.stride, 1, view.leading};
+  if (view.transposed) std::swap(strides.row, strides.col);
+  return strides;
+}
+
+BufferView make_buffer(Runtime& runtime, ElementType type, Index size) {
+  return {runtime.make_storage(type, {{size, 1, 1}}), 0, size};
+}
+
+BatchView make_batch(Runtime& runtime, ElementType type, Index count, Shape shape) {
+  return packed_batch(runtime.make_storage(type, {{shape.rows, shape.cols, count}}), 0, count, shape);
+}
+
+BatchView make_batch(Runtime& runtime, ElementType type, std::span<const Shape> shapes) {
+  auto entries = std::make_shared<std::vector<RaggedEntry>>();
+  entries->reserve(shapes.size() + 1);
+  Index size = 0;
+  for (const Shape shape : shapes) {
+    if (shape.rows < 0 || shape.cols < 0) {
+      fail(ErrorCode::invalid_argument, "entry {} has the shape {}", entries->size(), to_string(shape));
+    }
+    entries->push_back({shape, size});
+    size = checked_product(size + area(shape), 1);
+  }
+  entries->push_back({{}, size});
+  return {.storage = make_buffer(runtime, type, size).storage,
+          .count = std::ssize(shapes),
+          .ragged = std::move(entries)};
+}
+
+BufferView slice(const BufferView& view, Index first, Index size, SourceLocation where) {
+  as_call({"Buffer::slice", where}, [&] { check_range(first, size, view.size, "elements"); });
+  return {view.storage, view.first + first, size};
+}
+
+void assign(const BufferView& view, std::span<const std::byte> values, Placement placement,
+            SourceLocation where) {
+  const Call call{"assign", where};
+  as_call(call, [&] {
+    Runtime& runtime = runtime_of(view.storage, "the buffer");
+    check_size(values.size(), view.size, view.storage->storage());
+    runtime.upload(view.storage->storage(), region_of(view), values.data(), placement.on, call);
+  });
+}
+
+void to_host(const BufferView& view, std::span<std::byte> values, SourceLocation where) {
+  const Call call{"to_host", where};
+  as_call(call, [&] {
+    Runtime& runtime = runtime_of(view.storage, "the buffer");
+    check_size(values.size(), view.size, view.storage->storage());
+    runtime.download(view.storage->storage(), region_of(view), values.data(), call);
+  });
+}
+
+Shape shape_of(const BatchView& view, Index entry, SourceLocation where) {
+  if (view.ragged || entry != 0) {
+    as_call({"Batch::shape", where}, [&] { check_range(entry, 1, view.count, "entries"); });
+  }
+  return shape_at(view, entry);
+}
+
+Index size_of(const BatchView& view) {
+  return view.ragged ? offset_at(view, view.count) - offset_at(view, 0)
+                     : view.count * area(view.shape);
+}
+
+BatchView as_batch(const BufferView& values, Index count, Shape shape, SourceLocation where) {
+  return as_call({"Batch", where}, [&] {
+    if (checked_product(area(shape), count) != values.size) {
+      fail(ErrorCode::shape_mismatch, "{} matrices of {} don't make up a buffer of {} values", count,
+           to_string(shape), values.size);
+    }
+    return packed_batch(values.storage, values.first, count, shape);
+  });
+}
+
+BufferView as_buffer(const BatchView& view, SourceLocation where) {
+  return as_call({"Batch::values", where}, [&] {
+    runtime_of(view.storage, "the batch");
+    if (view.transposed || view.conjugated || region_of(view).hull.size() != size_of(view) ||
+        repeats(view)) {
+      fail(ErrorCode::invalid_argument,
+           "a block, a broadcast, or a transposed or conjugated view is not one array");
+    }
+    return BufferView{view.storage, offset_at(view, 0), size_of(view)};
+  });
+}
+
+BatchView slice(const BatchView& view, Index first, Index count, SourceLocation where) {
+  as_call({"Batch::slice", where}, [&] { check_range(first, count, view.count, "entries"); });
+  BatchView part = view;
+  part.count = count;
+  if (view.ragged) {
+    part.first_entry += first;
+  } else {
+    part.offset += first * view.stride;
+  }
+  return part;
+}
+
+BatchView block(const BatchView& view, Index row, Index col, Shape shape, SourceLocation where) {
+  as_call({"Batch::block", where}, [&] {
+    if (view.ragged) fail(ErrorCode::unsupported, "the batch is ragged");
+    check_range(row, shape.rows, shape_at(view, 0).rows, "rows");
+    check_range(col, shape.cols, shape_at(view, 0).cols, "columns");
+  });
+  const Strides strides = strides_at(view, 0);
+  BatchView part = view;
+  part.shape = view.transposed ? Shape(shape.cols, shape.rows) : shape;
+  part.offset += row * strides.row + col * strides.col;
+  return part;
+}
+
+BatchView broadcast(const BatchView& view, Index count, SourceLocation where) {
+  return as_call({"Batch::broadcast", where}, [&] {
+    if (view.count != 1) {
+      fail(ErrorCode::shape_mismatch, "the batch has {} entries, not one", view.count);
+    }
+    checked_product(count, area(stored_shape(view, 0)));
+    BatchView repeated = view;
+    if (view.ragged) {
+      repeated.shape = stored_shape(view, 0);
+      repeated.offset = offset_at(view, 0);
+      repeated.leading = repeated.shape.rows;
+      repeated.ragged = nullptr;
+    }
+    repeated.count = count;
+    repeated.stride = 0;
+    return repeated;
+  });
+}
+
+void assign(const BatchView& view, std::span<const std::byte> values, Placement placement,
+            SourceLocation where) {
+  const Call call{"assign", where};
+  as_call(call, [&] {
+    Runtime& runtime = runtime_of(view.storage, "the batch");
+    check_size(values.size(), size_of(view), view.storage->storage());
+    if (repeats(view)) fail(ErrorCode::invalid_argument, "a broadcast can't be written");
+    std::vector<std::byte> stored;
+    if (view.transposed || view.conjugated) {
+      stored.resize(values.size());
+      rearrange(view, true, values.data(), stored.data());
+      values = stored;
+    }
+    runtime.upload(view.storage->storage(), region_of(view), values.data(), placement.on, call);
+  });
+}
+
+void to_host(const BatchView& view, std::span<std::byte> values, SourceLocation where) {
+  const Call call{"to_host", where};
+  as_call(call, [&] {
+    Runtime& runtime = runtime_of(view.storage, "the batch");
+    Storage& storage = view.storage->storage();
+    check_size(values.size(), size_of(view), storage);
+    const Region region = region_of(view);
+    if (!view.transposed && !view.conjugated && !repeats(view)) {
+      runtime.download(storage, region, values.data(), call);
+      return;
+    }
+    std::vector<std::byte> stored(region.size() * storage.type.bytes);
+    runtime.download(storage, region, stored.data(), call);
+    rearrange(view, false, stored.data(), values.data());
+  });
+}
+
+}  // namespace weft::detail

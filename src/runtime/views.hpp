@@ -1,0 +1,42 @@
+#pragma once
+
+#include <string>
+
+#include "runtime/storage.hpp"
+#include "weft/batch.hpp"
+
+namespace weft::detail {
+
+Region region_of(const BufferView& view);
+/// The elements of some of a batch's entries.
+Region region_of(const BatchView& view, Interval entries);
+inline Region region_of(const BatchView& view) { return region_of(view, {0, view.count}); }
+
+/// Whether the entries are one matrix, several times over.
+bool repeats(const BatchView& view);
+/// An entry's shape as the view shows it.
+Shape shape_at(const BatchView& view, Index entry);
+/// The storage offset of an entry's first element.
+Index offset_at(const BatchView& view, Index entry);
+
+/// The distances between elements as the view shows them. Kernels take this struct.
+struct Strides {
+  Index entry = 0;
+  Index row = 0;
+  Index col = 0;
+
+  bool operator==(const Strides&) const = default;
+};
+
+/// The strides of the entries from `entry` on that share its shape.
+Strides strides_at(const BatchView& view, Index entry);
+
+/// A new uniform batch, or a ragged one, with no values.
+BatchView make_batch(Runtime& runtime, ElementType type, Index count, Shape shape);
+BatchView make_batch(Runtime& runtime, ElementType type, std::span<const Shape> shapes);
+BufferView make_buffer(Runtime& runtime, ElementType type, Index size);
+
+/// "3 x 4"
+std::string to_string(Shape shape);
+
+}  // namespace weft::detail

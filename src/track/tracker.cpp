@@ -1,0 +1,141 @@
+#include "track/tracker.hpp"
+
+#include <algorithm>
+#include <map>
+#include <utility>
+
+namespace weft::detail {
+
+const Tracker::Holding* Tracker::Piece::find(ReplicaId replica) const {
+  const auto holding = std::ranges::find(holdings, replica, &Holding::replica);
+  return holding == holdings.end() ? nullptr : &*holding;
+}
+
+Tracker::Holding& Tracker::Piece::get(ReplicaId replica) {
+  const auto holding = std::ranges::find(holdings, replica, &Holding::replica);
+  if (holding != holdings.end()) return *holding;
+  return holdings.emplace_back(Holding{.replica = replica});
+}
+
+void Tracker::survey(const Region& region, Survey& survey) const {
+  for (const Box& box : region.boxes) {
+    pieces_.visit(box, [&](const Box&, const Piece& piece) {
+      survey.written = survey.written && std::ranges::any_of(piece.holdings, &Holding::valid);
+      if (piece.suspects && (survey.suspects.empty() || survey.suspects.back() != piece.suspects)) {
+        survey.suspects.push_back(piece.suspects);
+      }
+    });
+  }
+}
+
+bool Tracker::holds(const Region& region, ReplicaId replica) const {
+  bool all = true;
+  for (const Box& box : region.boxes) {
+    pieces_.visit(box, [&](const Box&, const Piece& piece) {
+      const Holding* holding = piece.find(replica);
+      all = all && holding != nullptr && holding->valid;
+    });
+  }
+  return all;
+}
+
+std::vector<Source> Tracker::sources(const Box& box, const Cost& cost) const {
+  std::map<ReplicaId, std::vector<Box>> boxes;
+  pieces_.visit(box, [&](const Box& part, const Piece& piece) {
+    const Holding* best = nullptr;
+    for (const Holding& holding : piece.holdings) {
+      if (holding.valid && (best == nullptr || cost(holding.replica) < cost(best->replica))) {
+        best = &holding;
+      }
+    }
+    if (best != nullptr) append_merging(boxes[best->replica], part);
+  });
+  std::vector<Source> result;
+  for (const auto& [replica, parts] : boxes) {
+    for (const Box& part : parts) result.push_back({part, replica});
+  }
+  return result;
+}
+
+void Tracker::before_read(const Box& box, ReplicaId replica, Dependencies& dependencies) const {
+  pieces_.visit(box, [&](const Box&, const Piece& piece) {
+    dependencies.inputs.add(piece.find(replica)->writer);
+  });
+}
+
+void Tracker::before_write(const Box& box, ReplicaId replica, Dependencies& dependencies) const {
+  pieces_.visit(box, [&](const Box&, const Piece& piece) {
+    if (const Holding* holding = piece.find(replica)) {
+      dependencies.order.add(holding->writer);
+      dependencies.order.add(holding->readers);
+    }
+  });
+}
+
+/// Pieces that differ only in finished writers can then join.
+void Tracker::forget_if_done(Ticket& writer) const {
+  writer.settle();
+  if (!writer.promise && progress_->reached(writer.position)) writer = {};
+}
+
+void Tracker::record_read(const Box& box, ReplicaId replica, const Ticket& reader) {
+  pieces_.update(box, [&](Piece& piece) {
+    Holding& holding = piece.get(replica);
+    forget_if_done(holding.writer);
+    holding.readers.add(reader);
+  });
+}
+
+void Tracker::record_write(const Box& box, ReplicaId replica, const Ticket& writer,
+                           const SuspectsPtr& suspects) {
+  pieces_.update(box, [&](Piece& piece) {
+    Holding& target = piece.get(replica);
+    target.valid = true;
+    target.writer = writer;
+    target.readers.clear();
+    piece.suspects = suspects;
+    if (piece.holdings.size() == 1) return;
+
+    std::swap(target, piece.holdings.front());
+    for (auto stale = piece.holdings.begin() + 1; stale != piece.holdings.end(); ++stale) {
+      stale->valid = false;
+      stale->readers.add(std::exchange(stale->writer, {}));
+      stale->readers.prune(*progress_);
+    }
+    std::erase_if(piece.holdings,
+                  [](const Holding& holding) { return !holding.valid && holding.readers.empty(); });
+  });
+}
+
+void Tracker::record_fetch(const Box& box, ReplicaId replica, const Ticket& copy) {
+  pieces_.update(box, [&](Piece& piece) {
+    std::erase_if(piece.holdings, [&](const Holding& old) { return old.replica == replica; });
+    piece.holdings.push_back({.replica = replica, .valid = true, .writer = copy});
+  });
+}
+
+void Tracker::record_move(const Box& box, ReplicaId old, ReplicaId replica, const Ticket& copy) {
+  record_fetch(box, replica, copy);
+  pieces_.update(box, [&](Piece& piece) { std::swap(piece.get(old), piece.get(replica)); });
+}
+
+void Tracker::inherit(const Region& region, ReplicaId replica, const TicketSet& work) {
+  if (work.empty()) return;
+  for (const Box& box : region.boxes) {
+    pieces_.update(box, [&](Piece& piece) { piece.get(replica).readers = work; });
+  }
+}
+
+TicketSet Tracker::forget(const Region& region, ReplicaId replica) {
+  Dependencies users;
+  for (const Box& box : region.boxes) {
+    before_write(box, replica, users);
+    pieces_.update(box, [&](Piece& piece) {
+      std::erase_if(piece.holdings, [&](const Holding& old) { return old.replica == replica; });
+    });
+  }
+  users.order.prune(*progress_);
+  return std::move(users.order);
+}
+
+}  // namespace weft::detail

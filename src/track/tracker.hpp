@@ -1,0 +1,94 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <vector>
+
+#include "base/box.hpp"
+#include "base/ticket.hpp"
+#include "track/region_map.hpp"
+
+namespace weft::detail {
+
+/// One allocation that holds part of a storage, on a device or on the host.
+using ReplicaId = std::uint32_t;
+
+/// The checks that values stem from. The tracker only carries them.
+struct Suspects;
+using SuspectsPtr = std::shared_ptr<const Suspects>;
+
+/// A box, and the replica that holds its values.
+struct Source {
+  Box box;
+  ReplicaId replica;
+};
+
+/// Turns the accesses to one storage into copies and waits. It knows no threads and no drivers,
+/// and is never told that work has finished: it reads `progress` when it next touches a piece.
+class Tracker {
+ public:
+  /// What a reader needs to know of a region.
+  struct Survey {
+    bool written = true;  ///< Every element has been written.
+    std::vector<SuspectsPtr> suspects;
+  };
+  /// Orders the replicas to copy from; the lowest wins, and then the one that became valid first.
+  using Cost = std::function<int(ReplicaId)>;
+
+  Tracker(const Geometry& geometry, const Progress& progress)
+      : pieces_(geometry.whole()), progress_(&progress) {}
+
+  /// Adds what is known of `region` to `survey`.
+  void survey(const Region& region, Survey& survey) const;
+  /// Whether `replica` holds the current values of all of `region`.
+  bool holds(const Region& region, ReplicaId replica) const;
+  /// The cheapest holder of each written part of `box`, in as few boxes as come easily.
+  std::vector<Source> sources(const Box& box, const Cost& cost) const;
+
+  /// Adds what a reader of `box` in `replica` must wait for.
+  void before_read(const Box& box, ReplicaId replica, Dependencies& dependencies) const;
+  /// Adds what a writer of `box` in `replica` must wait for.
+  void before_write(const Box& box, ReplicaId replica, Dependencies& dependencies) const;
+
+  void record_read(const Box& box, ReplicaId replica, const Ticket& reader);
+  /// New values: every other replica goes stale.
+  void record_write(const Box& box, ReplicaId replica, const Ticket& writer,
+                    const SuspectsPtr& suspects);
+  /// A copy of the current values: every other replica stays as it is.
+  void record_fetch(const Box& box, ReplicaId replica, const Ticket& copy);
+  /// The same for a replica that takes the place of `old`, in the order of holders too.
+  void record_move(const Box& box, ReplicaId old, ReplicaId replica, const Ticket& copy);
+
+  /// Notes that a new replica's memory is still in use by `work`.
+  void inherit(const Region& region, ReplicaId replica, const TicketSet& work);
+  /// Drops a replica that covers `region`. Returns the work that still uses its memory.
+  TicketSet forget(const Region& region, ReplicaId replica);
+
+ private:
+  /// One replica's state for one piece. A stale one stays for as long as work uses it.
+  struct Holding {
+    ReplicaId replica = 0;
+    bool valid = false;
+    Ticket writer;
+    TicketSet readers;
+
+    bool operator==(const Holding&) const = default;
+  };
+
+  struct Piece {
+    std::vector<Holding> holdings;
+    SuspectsPtr suspects;
+
+    const Holding* find(ReplicaId replica) const;
+    Holding& get(ReplicaId replica);
+    bool operator==(const Piece&) const = default;
+  };
+
+  void forget_if_done(Ticket& writer) const;
+
+  RegionMap<Piece> pieces_;
+  const Progress* progress_;
+};
+
+}  // namespace weft::detail

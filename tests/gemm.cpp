@@ -1,0 +1,216 @@
+#include "support/altered_device.hpp"
+#include "support/operand.hpp"
+
+namespace testing {
+namespace {
+
+struct GemmCase {
+  Index m = 0;
+  Index n = 0;
+  Index k = 0;
+  Index count = 0;
+  std::array<Layout, 3> layouts{};
+  bool reads_c = false;
+};
+
+template <class T>
+void check_gemm(const weft::Context& context, const GemmCase& test) {
+  using Fill = typename Operand<T>::Fill;
+  const auto [a_layout, b_layout, c_layout] = test.layouts;
+  INFO(test.count, " of ", test.m, " x ", test.n, " x ", test.k, ", reads C: ", test.reads_c);
+  const T alpha = reference::make_scalar<T>(0.7, -0.4);
+  const T beta = test.reads_c ? reference::make_scalar<T>(-1.3, 0.2) : T{};
+  const Operand<T> a(context, test.count, {test.m, test.k}, a_layout, Fill::random);
+  const Operand<T> b(context, test.count, {test.k, test.n}, b_layout, Fill::random);
+  Operand<T> c(context, test.count, {test.m, test.n}, c_layout,
+               test.reads_c ? Fill::random : Fill::poison);
+  weft::gemm(alpha, a.view(), b.view(), beta, c.view());
+  c.read_back();
+  double worst = 0;
+  for (Index entry = 0; entry < test.count; ++entry) {
+    worst = std::max(worst, reference::gemm_error(alpha, a.before(entry), b.before(entry), beta,
+                                                  c.before(entry), c.after(entry)));
+  }
+  CHECK(worst <= 1);
+}
+
+template <class T>
+GemmCase large_case(Index m, Index n, Index k) {
+  return {m, n, k, large_count<T>(m * k + k * n + m * n)};
+}
+
+GemmCase with_random_layouts(GemmCase test) {
+  test.layouts = {random_layout(), random_layout(), random_layout()};
+  test.reads_c = draw(0, 1) == 1;
+  return test;
+}
+
+weft::Batch<float> scalar(const weft::Context& context, float value) {
+  return context.batch<float>(1, {1, 1}, std::vector{value});
+}
+
+TEST_SUITE("gemm") {
+  TEST_CASE_TEMPLATE("small batches of any shape and layout", T, ALL_SCALARS) {
+    for_each_target([](const weft::Context& context) {
+      if (!can_run<T>(context)) return;
+      for (int trial = 0; trial < (full() ? 200 : 30); ++trial) {
+        const Index limit = trial % 3 == 0 ? 8 : trial % 10 == 1 ? 70 : 33;
+        check_gemm<T>(context, with_random_layouts({draw(0, limit), draw(0, limit), draw(0, limit),
+                                                    draw(0, 5)}));
+      }
+      check_gemm<T>(context, with_random_layouts({19, 70, 300, 1}));
+    });
+  }
+
+  TEST_CASE_TEMPLATE("large batches, with kernels for their exact problems", T, ALL_SCALARS) {
+    for_each_target([](const weft::Context& context) {
+      if (!can_run<T>(context)) return;
+      for (Index n = 1; n <= 32; ++n) {
+        if (full() || n == 16) check_gemm<T>(context, large_case<T>(n, n, n));
+      }
+      for (int trial = 0; trial < (full() ? 24 : 2); ++trial) {
+        const Index limit = trial % 2 == 0 ? 32 : 90;
+        check_gemm<T>(context, with_random_layouts(
+                                   large_case<T>(draw(1, limit), draw(1, limit), draw(0, limit))));
+      }
+    });
+  }
+
+  TEST_CASE("batches that outgrow the cache") {
+    const weft::Context small(altered_runtime(selectors(1), [](auto& info) { info.cache_bytes = 1; }));
+    check_gemm<float>(small, large_case<float>(16, 16, 16));
+    check_gemm<std::complex<float>>(small, large_case<std::complex<float>>(32, 5, 7));
+  }
+
+  TEST_CASE("a device with little local memory and small work-groups") {
+    const weft::Context small(altered_runtime(selectors(1), [](auto& info) {
+      info.mapping = weft::backend::Mapping::group;
+      info.local_bytes = Index{16} * 1024;
+      info.max_group = 64;
+    }));
+    check_gemm<std::complex<float>>(small, with_random_layouts({32, 31, 30, 3}));
+    check_gemm<std::complex<float>>(small, large_case<std::complex<float>>(32, 32, 32));
+  }
+
+  TEST_CASE("zeros for alpha, beta and k") {
+    for_each_target([](const weft::Context& context) {
+      const auto c = scalar(context, NAN);
+      weft::gemm(1, scalar(context, 2), scalar(context, 3), 0, c);
+      CHECK(c.to_host()[0] == 6);
+      weft::gemm(0, scalar(context, NAN), context.batch<float>(1, {1, 1}), 0.5F, c);
+      CHECK(c.to_host()[0] == 3);
+      weft::gemm(INFINITY, context.batch<float>(1, {1, 0}), context.batch<float>(1, {0, 1}), 2, c);
+      CHECK(c.to_host()[0] == 6);
+      const auto none = context.batch<float>(0, {3, 3});
+      weft::gemm(1, none, none, 0, context.batch<float>(0, {3, 3})).wait();
+    });
+  }
+
+  TEST_CASE("a NaN stays in its entry") {
+    for_each_target([](const weft::Context& context) {
+      std::vector<float> values(std::size_t{9} * 40, 1);
+      values[9 * 17 + 4] = NAN;
+      const auto a = context.batch<float>(40, {3, 3}, values);
+      const auto c = context.batch<float>(40, {3, 3});
+      weft::gemm(1, a, a, 0, c);
+      const std::vector<float> result = c.to_host();
+      CHECK(std::ranges::count(result, 3.F) == 9 * 40 - 5);
+      CHECK(std::isnan(result[9 * 17 + 4]));
+    });
+  }
+
+  TEST_CASE("an odd offset, a small batch and a large one all give the same bits") {
+    for_each_target([](const weft::Context& context) {
+      const Index count = large_count<float>(48);
+      const auto values = random_values<float>(16 * count);
+      const auto square = [&](Index offset, Index entries) {
+        const auto a = context.buffer<float>(16 * entries + offset).slice(offset, 16 * entries);
+        const auto c = context.buffer<float>(16 * entries + offset).slice(offset, 16 * entries);
+        a.assign(std::span(values).first(16 * entries));
+        weft::gemm(1, weft::Batch(a, entries, {4, 4}), weft::Batch(a, entries, {4, 4}), 0,
+                   weft::Batch(c, entries, {4, 4}));
+        return c.to_host();
+      };
+      std::vector<float> aligned = square(0, count);
+      CHECK(identical(square(1, count), aligned));
+      aligned.resize(std::size_t{16} * 5);
+      CHECK(identical(square(1, 5), aligned));
+    });
+  }
+
+  TEST_CASE("one operand for the whole batch") {
+    const auto values = random_values<float>(6);
+    const auto a = context().batch<float>(1, {2, 3}, values);
+    Operand<float> b(context(), 7, {3, 4}, {}, Operand<float>::Fill::random);
+    Operand<float> c(context(), 7, {2, 4}, {}, Operand<float>::Fill::poison);
+    weft::gemm(1, a.broadcast(7), b.view(), 0, c.view());
+    c.read_back();
+    for (Index entry = 0; entry < 7; ++entry) {
+      CHECK(reference::gemm_error<float>(1, {values.data(), 2, 3}, b.before(entry), 0, {},
+                                         c.after(entry)) <= 1);
+    }
+  }
+
+  TEST_CASE("a ragged batch, with empty entries") {
+    std::array<std::vector<Shape>, 3> shapes;
+    for (int entry = 0; entry < 40; ++entry) {
+      const Shape result(draw(0, 3) * 4, draw(0, 2) * 5);
+      const Index k = draw(0, 2) * 3;
+      shapes[0].emplace_back(result.rows, k);
+      shapes[1].emplace_back(result.cols, k);
+      shapes[2].push_back(result);
+    }
+    const auto a = context().batch<float>(shapes[0]);
+    const auto b = context().batch<float>(shapes[1]);
+    const auto c = context().batch<float>(shapes[2]);
+    a.assign(random_values<float>(a.size()));
+    b.assign(random_values<float>(b.size()));
+    weft::gemm(2, a, b.transposed(), 0, c);
+    for (Index entry = 0; entry < 40; ++entry) {
+      const auto [m, n] = c.shape(entry);
+      const Index k = a.shape(entry).cols;
+      const auto left = a.slice(entry, 1).to_host();
+      const auto right = b.transposed().slice(entry, 1).to_host();
+      const auto result = c.slice(entry, 1).to_host();
+      CHECK(reference::gemm_error<float>(2, {left.data(), m, k}, {right.data(), k, n}, 0, {},
+                                         {result.data(), m, n}) <= 1);
+    }
+  }
+
+  TEST_CASE("bad operands are refused at the call, by name") {
+    const auto make = [](Index count, Shape shape) {
+      return context().batch<float>(count, shape, std::vector<float>(count * shape.rows * shape.cols, 1));
+    };
+    const auto a = make(2, {3, 4});
+    const auto c = make(2, {3, 6});
+    check_error(ErrorCode::shape_mismatch, {"weft::gemm", "gemm.cpp:", "a is 3 x 4", "b is 5 x 6"},
+                [&] { weft::gemm(1, a, make(2, {5, 6}), 0, c); });
+    check_error(ErrorCode::shape_mismatch, {"c must be 3 x 7", "it is 3 x 6"},
+                [&] { weft::gemm(1, a, make(2, {4, 7}), 0, c); });
+    check_error(ErrorCode::shape_mismatch, {"a has 2 entries", "b has 3"},
+                [&] { weft::gemm(1, a, make(3, {4, 6}), 0, c); });
+    check_error(ErrorCode::invalid_argument, {"output c is a broadcast"},
+                [&] { weft::gemm(1, a, make(2, {4, 6}), 0, make(1, {3, 6}).broadcast(2)); });
+    check_error(ErrorCode::invalid_argument, {"output c overlaps the input b"},
+                [&] { weft::gemm(1, make(2, {3, 3}), c.block(0, 0, {3, 3}), 0, c.block(0, 2, {3, 3})); });
+    check_error(ErrorCode::unwritten_data, {"never been written"},
+                [&] { weft::gemm(1, a, context().batch<float>(2, {4, 6}), 0, c); });
+    check_error(ErrorCode::invalid_argument, {"b was not made by a context"},
+                [&] { weft::gemm(1, a, {}, 0, c); });
+    const std::vector<Shape> shapes = {{3, 4}, {3, 5}};
+    check_error(ErrorCode::shape_mismatch, {"a is 3 x 5", "in entry 1"},
+                [&] { weft::gemm(1, context().batch<float>(shapes), make(2, {4, 6}), 0, c); });
+    const weft::Context other(selectors(1));
+    check_error(ErrorCode::invalid_argument, {"b belongs to another context"},
+                [&] { weft::gemm(1, a, other.batch<float>(2, {4, 6}), 0, c); });
+    check_error(ErrorCode::invalid_argument, {"device 0 belongs to another context"},
+                [&] { weft::gemm(1, a, make(2, {4, 6}), 0, c, {.on = other.device(0)}); });
+    CHECK(c.to_host() == std::vector<float>(36, 1));
+
+    weft::gemm(1, make(2, {3, 3}), c.block(0, 0, {3, 3}), 0, c.block(0, 3, {3, 3}));
+    CHECK(c.block(0, 3, {3, 3}).to_host() == std::vector<float>(18, 3));
+  }
+}
+
+}  // namespace
+}  // namespace testing

@@ -1,0 +1,153 @@
+#include "support/altered_device.hpp"
+#include "support/lapack.hpp"
+#include "support/operand.hpp"
+
+namespace testing {
+namespace {
+
+using Codes = std::vector<std::int32_t>;
+
+template <class T>
+void check_lu(const weft::Context& context, Index count, Shape shape, Layout layout) {
+  INFO(count, " of ", shape.rows, " x ", shape.cols);
+  Operand<T> a(context, count, shape, layout, Operand<T>::Fill::random);
+  const weft::Lu<T> lu = weft::lu(a.view());
+  a.read_back();
+  const Codes pivots = lu.pivots().to_host();
+  const Index steps = std::min(shape.rows, shape.cols);
+  REQUIRE(std::ssize(pivots) == count * steps);
+  double worst = 0;
+  for (Index entry = 0; entry < count; ++entry) {
+    worst = std::max(worst, reference::lu_error(a.before(entry), a.after(entry),
+                                                pivots.data() + entry * steps));
+  }
+  CHECK(worst <= 1);
+  CHECK(lu.status().to_host() == Codes(count));
+}
+
+/// Factors `values` here and by LAPACK. The pivots and the status must be the same.
+template <class T>
+void check_like_lapack(const weft::Context& context, int n, std::vector<T> values) {
+  const Index count = std::ssize(values) / (n * n);
+  const weft::Lu<T> lu = weft::lu(context.batch<T>(count, {n, n}, values));
+  Codes pivots(count * n);
+  Codes info(count);
+  for (Index entry = 0; entry < count; ++entry) {
+    info[entry] = reference::getrf(n, n, &values[entry * n * n], n, &pivots[entry * n]);
+  }
+  CHECK(lu.status().to_host() == info);
+  CHECK(lu.pivots().to_host() == pivots);
+  const std::vector<T> factors = lu.factors().to_host();
+  reference::Worst worst;
+  for (std::size_t at = 0; at < values.size(); ++at) {
+    worst.add(std::abs(factors[at] - values[at]), 1e4 * reference::epsilon<T>);
+  }
+  CHECK(worst.ratio() <= 1);
+}
+
+TEST_SUITE("lu") {
+  TEST_CASE_TEMPLATE("small batches of any shape and layout", T, ALL_SCALARS) {
+    for_each_target([](const weft::Context& context) {
+      if (!can_run<T>(context)) return;
+      for (const Index limit : {4, 8, 16, 32}) {
+        if (!full() && limit % 16 != 0 && weft::Complex<T> == (limit == 4)) continue;
+        for (const Index count : {1, 4, 5, 37}) {
+          check_lu<T>(context, count, {limit, limit}, random_layout());
+          const Shape shape(draw(limit / 2 + 1, limit), draw(0, limit));
+          check_lu<T>(context, count, shape, random_layout());
+          check_lu<T>(context, count, {shape.cols, shape.rows}, random_layout());
+        }
+      }
+      check_lu<T>(context, 0, {3, 3}, {});
+    });
+  }
+
+  TEST_CASE_TEMPLATE("large batches, with kernels for their exact problems", T, ALL_SCALARS) {
+    for_each_target([](const weft::Context& context) {
+      if (!can_run<T>(context)) return;
+      const Index sampled = draw(1, 32);
+      for (Index n = 1; n <= 32; ++n) {
+        if (full() || n == sampled) check_lu<T>(context, large_count<T>(2 * n * n), {n, n}, {});
+      }
+      for (int trial = 0; trial < (full() ? 8 : 1); ++trial) {
+        const Shape shape(draw(1, 32), draw(1, 32));
+        check_lu<T>(context, large_count<T>(2 * shape.rows * shape.cols), shape, random_layout());
+      }
+    });
+  }
+
+  TEST_CASE("a device with little local memory and small work-groups") {
+    const weft::Context small(altered_runtime(selectors(1), [](auto& info) {
+      info.mapping = weft::backend::Mapping::group;
+      info.local_bytes = Index{16} * 1024;
+      info.max_group = 64;
+    }));
+    check_lu<std::complex<float>>(small, 5, {32, 32}, {});
+  }
+
+  TEST_CASE_TEMPLATE("pivots and status are LAPACK's", T, double, std::complex<double>) {
+    for_each_target([](const weft::Context& context) {
+      if (!can_run<T>(context)) return;
+      for (const int n : {13, 32}) {
+        std::vector<T> values = random_values<T>(Index{9} * n * n);
+        std::fill_n(values.begin() + n * n + 4 * n, n, T{});  // Entry 1 has a zero column.
+        std::fill_n(values.begin() + 5 * n * n, n * n, T{});
+        check_like_lapack(context, n, values);
+      }
+    });
+  }
+
+  TEST_CASE_TEMPLATE("ties go to the first row, and the last bit decides", T, float, double) {
+    for_each_target([](const weft::Context& context) {
+      if (!can_run<T>(context)) return;
+      for (const int n : {3, 16, 32}) {
+        // The first column decides; the rest is a unit matrix, scaled down.
+        std::vector<T> values(static_cast<std::size_t>(n + 1) * n * n);
+        for (int entry = 0; entry <= n; ++entry) {
+          T* a = &values[entry * n * n];
+          for (int i = 0; i < n; ++i) a[i] = i % 2 == 0 ? 1 : -1;
+          if (entry < n) a[entry] = std::nextafter(a[entry], 2 * a[entry]);
+          for (int i = 1; i < n; ++i) a[(i <= entry % n ? i - 1 : i) + i * n] = T(0.5);
+        }
+        check_like_lapack(context, n, values);
+      }
+    });
+  }
+
+  TEST_CASE_TEMPLATE("tiny and huge pivots give finite factors", T, float, std::complex<float>) {
+    for_each_target([](const weft::Context& context) {
+      const std::vector<T> values = {1e-40F, 5e-41F, 0, 1, 3e37F, 1.5e37F, 0, 1};
+      const auto a = context.batch<T>(2, {2, 2}, values);
+      const Codes status = weft::lu(a).status().to_host();
+      const std::vector<T> factors = a.to_host();
+      CHECK(std::abs(factors[5] - T(0.5)) < 1e-6);
+      // A device that flushes subnormals sees a zero.
+      CHECK((status[0] == 1 || std::abs(factors[1] - T(0.5)) < 1e-4));
+      CHECK(factors[3] == T(1));
+    });
+  }
+
+  TEST_CASE("a NaN stays in its entry") {
+    for_each_target([](const weft::Context& context) {
+      std::vector<float> values = random_values<float>(Index{9} * 40);
+      const auto clean = context.batch<float>(40, {3, 3}, values);
+      std::fill_n(values.begin() + Index{9} * 17, 5, NAN);
+      const auto a = context.batch<float>(40, {3, 3}, values);
+      weft::lu(clean);
+      const Codes pivots = weft::lu(a).pivots().to_host();
+      CHECK(std::ranges::all_of(pivots, [](int pivot) { return pivot >= 1 && pivot <= 3; }));
+      CHECK(a.slice(0, 17).to_host() == clean.slice(0, 17).to_host());
+      CHECK(a.slice(18, 22).to_host() == clean.slice(18, 22).to_host());
+    });
+  }
+
+  TEST_CASE("a matrix past the limit is refused, and stays as it is") {
+    const auto values = random_values<float>(Index{33} * 2);
+    const auto a = context().batch<float>(1, {33, 2}, values);
+    check_error(ErrorCode::unsupported, {"weft::lu", "33 x 2", "limit is 32"}, [&] { weft::lu(a); });
+    CHECK(a.to_host() == values);
+  }
+}
+
+}  // namespace
+}  // namespace testing

@@ -1,0 +1,70 @@
+// Whole programs, each in a process of its own.
+#include <fmt/core.h>
+
+#include "support/process.hpp"
+#include "support/testing.hpp"
+
+namespace testing {
+namespace {
+
+void check_has(const Outcome& outcome, bool succeeds, std::initializer_list<std::string> parts) {
+  INFO(outcome.output);
+  CHECK((outcome.status == 0) == succeeds);
+  for (const std::string& part : parts) CHECK_MESSAGE(outcome.has(part), part);
+}
+
+TEST_SUITE("programs") {
+  TEST_CASE("the demo is right on one, two and three devices") {
+    for (int count = 1; count <= 3; ++count) {
+      const TemporaryFolder folder;
+      const Outcome outcome = run(
+          fmt::format(R"(WEFT_DEVICES={} "$BUILD/examples/reaction_diffusion" --side 50 --steps 300)",
+                      selectors(count)),
+          folder);
+      // Three species, a row each way over each cut, in each step.
+      const int halos = 3 * 2 * (count - 1) * 50 * 8 * 300;
+      check_has(outcome, true, {"(right;", fmt::format("between devices: {} ", halos)});
+      CHECK(contents(folder.path() / "demo.png").starts_with("\x89PNG"));
+    }
+  }
+
+  TEST_CASE("weft devices marks the chosen ones") {
+    check_has(run(R"(WEFT_DEVICES=' OpenCL:CPU, opencl:cpu' "$BUILD/weft" devices)"), true,
+              {"selector", "* x2    opencl:"});
+    check_has(run(R"(WEFT_DEVICES=opencl:99 "$BUILD/weft" devices)"), false,
+              {"\"opencl:99\"", "opencl:0"});
+  }
+
+  TEST_CASE("a machine with no platform is told what to install") {
+    const std::string bare =
+        "unset OCL_ICD_FILENAMES; export OCL_ICD_VENDORS=$PWD CUDA_VISIBLE_DEVICES=-1; ";
+    check_has(run(bare + R"(WEFT_DEVICES=opencl:cpu "$BUILD/weft" devices)"), false,
+              {"\"opencl:cpu\"", "Devices here: none", "no OpenCL platform", "pocl-opencl-icd"});
+    check_has(run(bare + R"(WEFT_DEVICES= "$BUILD/examples/reaction_diffusion")"), false,
+              {"no OpenCL platform", "pocl-opencl-icd"});
+    check_has(run(bare + R"(WEFT_DEVICES=cuda:0 "$BUILD/weft" devices)"), false, {"\"cuda:0\"", "nstall"});
+  }
+
+  TEST_CASE("a static context, work queued at exit, and a cache that is shared, damaged or unwritable") {
+    const TemporaryFolder folder;
+    const std::string program = fmt::format(
+        R"(export WEFT_DEVICES={0},{0} POCL_CACHE_DIR=$PWD/pocl WEFT_CACHE_DIR=$PWD/cache
+           program() {{ "$BUILD/tests/exits_early" || echo crashed; }}
+        )",
+        selectors(1));
+    const auto count_of = [&](const std::string& commands, const char* line) {
+      const Outcome outcome = run(fmt::format("{} ({}) > log 2>&1; grep -c '{}' log; cat log", program, commands, line), folder);
+      INFO(outcome.output);
+      CHECK(!outcome.has("crashed"));
+      return std::stoi(outcome.output);
+    };
+    CHECK(count_of("for i in 1 2 3 4 5 6 7 8; do program & done; wait", "^sum 2000, compiles [01]$") == 8);
+    CHECK(count_of("program", "^sum 2000, compiles 0$") == 1);
+    CHECK(count_of("truncate -s -10 cache/*; program", "^sum 2000, compiles 1$") == 1);
+    CHECK(count_of("rm -r pocl; program", "^sum 2000, compiles 0$") == 1);
+    CHECK(count_of("WEFT_CACHE_DIR=/proc/weft program", "^sum 2000, compiles 2$") == 1);
+  }
+}
+
+}  // namespace
+}  // namespace testing

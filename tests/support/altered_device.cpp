@@ -1,0 +1,124 @@
+#include "support/altered_device.hpp"
+
+#include <utility>
+
+#include "runtime/runtime.hpp"
+#include "runtime/selection.hpp"
+
+namespace testing {
+namespace {
+
+namespace backend = weft::backend;
+using weft::Index;
+
+void fail_if(bool condition, const char* cause) {
+  if (condition) throw weft::Error(weft::ErrorCode::device_failed, cause);
+}
+
+struct AlteredMemory final : backend::Memory {
+  AlteredMemory(std::unique_ptr<Memory> real, Faults& counts)
+      : inner(std::move(real)), faults(&counts) {
+    host = inner->host;
+    ++faults->live_allocations;
+  }
+  ~AlteredMemory() override { --faults->live_allocations; }
+
+  std::unique_ptr<Memory> inner;
+  Faults* faults;
+};
+
+void unwrap(backend::Memory*& memory) {
+  if (const auto* altered = dynamic_cast<AlteredMemory*>(memory)) memory = altered->inner.get();
+}
+
+struct AlteredMark final : backend::Mark {
+  AlteredMark(std::shared_ptr<Mark> real, const Faults& obeyed)
+      : inner(std::move(real)), faults(&obeyed) {}
+
+  bool finished() const override {
+    if (faults->lost) wait();
+    return inner->finished();
+  }
+  void wait() const override {
+    inner->wait();
+    fail_if(faults->lost, "the test has pulled the plug");
+  }
+
+  std::shared_ptr<Mark> inner;
+  const Faults* faults;
+};
+
+class AlteredQueue final : public backend::Queue {
+ public:
+  AlteredQueue(std::unique_ptr<Queue> real, const Faults& faults)
+      : inner_(std::move(real)), faults_(&faults) {}
+
+  void issue(const backend::Launch& launch) override {
+    fail_if(faults_->launches_fail, "the test has failed this launch");
+    backend::Launch real = launch;
+    for (backend::Argument& argument : real.arguments) unwrap(argument.memory);
+    inner_->issue(real);
+  }
+  void issue(const backend::Copy& copy) override {
+    backend::Copy real = copy;
+    unwrap(real.from.memory);
+    unwrap(real.to.memory);
+    inner_->issue(real);
+  }
+  std::shared_ptr<backend::Mark> mark() override {
+    return std::make_shared<AlteredMark>(inner_->mark(), *faults_);
+  }
+  void wait_for(const backend::Mark& mark) override {
+    inner_->wait_for(*dynamic_cast<const AlteredMark&>(mark).inner);
+  }
+
+ private:
+  std::unique_ptr<Queue> inner_;
+  const Faults* faults_;
+};
+
+class AlteredDevice final : public backend::Device {
+ public:
+  AlteredDevice(std::unique_ptr<Device> real, backend::DeviceInfo facts,
+                std::shared_ptr<Faults> faults)
+      : Device(std::move(facts)), inner_(std::move(real)), faults_(std::move(faults)) {}
+
+  std::unique_ptr<backend::Memory> allocate(Index bytes) override {
+    fail_if(bytes > info.max_allocation, "an allocation is larger than the device allows");
+    return std::make_unique<AlteredMemory>(inner_->allocate(bytes), *faults_);
+  }
+  std::unique_ptr<backend::Memory> allocate_pinned(Index bytes) override {
+    auto memory = std::make_unique<AlteredMemory>(inner_->allocate_pinned(bytes), *faults_);
+    memory->pinned_for = this;
+    return memory;
+  }
+  std::string compile(const std::string& source) override { return inner_->compile(source); }
+  std::unique_ptr<backend::Kernel> load(const std::string& binary,
+                                        const std::string& name) override {
+    return inner_->load(binary, name);
+  }
+  std::unique_ptr<backend::Queue> make_queue() override {
+    return std::make_unique<AlteredQueue>(inner_->make_queue(), *faults_);
+  }
+
+ private:
+  std::unique_ptr<Device> inner_;
+  std::shared_ptr<Faults> faults_;
+};
+
+}  // namespace
+
+std::shared_ptr<weft::detail::Runtime> altered_runtime(
+    std::string_view selectors, const std::function<void(backend::DeviceInfo&)>& alter,
+    std::vector<std::shared_ptr<Faults>> faults) {
+  auto devices = weft::detail::open_devices(selectors);
+  while (faults.size() < devices.size()) faults.push_back(std::make_shared<Faults>());
+  for (std::size_t index = 0; index < devices.size(); ++index) {
+    backend::DeviceInfo info = devices[index]->info;
+    if (alter) alter(info);
+    devices[index] = std::make_unique<AlteredDevice>(std::move(devices[index]), info, faults[index]);
+  }
+  return std::make_shared<weft::detail::Runtime>(std::move(devices));
+}
+
+}  // namespace testing

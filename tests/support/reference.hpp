@@ -1,0 +1,218 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <complex>
+#include <cstdint>
+#include <limits>
+#include <random>
+#include <span>
+#include <vector>
+
+#include "weft/stencil.hpp"
+
+/// Plain serial models, for the tests and the benchmark. They share no code with the library.
+/// An error is in units of its rounding bound, so 1 is the most that a right result can have.
+namespace reference {
+
+using weft::Index;
+using Exact = std::complex<long double>;
+
+template <class T>
+using RealOf = decltype(std::abs(T{}));
+
+template <class T>
+inline constexpr long double epsilon = std::numeric_limits<RealOf<T>>::epsilon();
+
+/// The one of four functions that is for T.
+template <class T>
+auto for_type(auto for_float, auto for_double, auto for_complex_float, auto for_complex_double) {
+  if constexpr (std::is_same_v<T, float>) {
+    return for_float;
+  } else if constexpr (std::is_same_v<T, double>) {
+    return for_double;
+  } else if constexpr (std::is_same_v<T, std::complex<float>>) {
+    return for_complex_float;
+  } else {
+    return for_complex_double;
+  }
+}
+
+template <class T>
+T make_scalar(double real, double imaginary) {
+  if constexpr (weft::Complex<T>) {
+    return {static_cast<RealOf<T>>(real), static_cast<RealOf<T>>(imaginary)};
+  } else {
+    return static_cast<T>(real);
+  }
+}
+
+template <class T>
+T poison() {
+  return make_scalar<T>(std::nan(""), std::nan(""));
+}
+
+template <class T>
+bool is_nan(T value) {
+  return std::isnan(std::real(value)) || std::isnan(std::imag(value));
+}
+
+/// Uniform in (-1, 1).
+template <class T>
+std::vector<T> random_values(Index size, std::mt19937_64& random) {
+  const auto draw = [&] { return static_cast<double>(static_cast<std::int64_t>(random())) * 0x1p-63; };
+  std::vector<T> values(size);
+  for (T& value : values) {
+    const double real = draw();
+    value = make_scalar<T>(real, weft::Complex<T> ? draw() : 0);
+  }
+  return values;
+}
+
+/// A matrix in a host array.
+template <class T>
+struct Matrix {
+  Exact operator()(Index row, Index col) const {
+    const T value = values[transposed ? col + row * leading : row + col * leading];
+    return {std::real(value), conjugated ? -std::imag(value) : std::imag(value)};
+  }
+
+  const T* values = nullptr;
+  Index rows = 0;
+  Index cols = 0;
+  Index leading = rows;
+  bool transposed = false;
+  bool conjugated = false;
+};
+
+/// Keeps the largest ratio of an error to its bound. NaN counts as infinite.
+class Worst {
+ public:
+  void add(long double error, long double bound) {
+    if (error == 0) return;
+    const auto ratio = static_cast<double>(error / bound);
+    ratio_ = std::isnan(ratio) ? std::numeric_limits<double>::infinity() : std::max(ratio_, ratio);
+  }
+  double ratio() const { return ratio_; }
+
+ private:
+  double ratio_ = 0;
+};
+
+inline long double size_of(Exact value) { return std::abs(value.real()) + std::abs(value.imag()); }
+
+template <class T>
+double gemm_error(T alpha, Matrix<T> a, Matrix<T> b, T beta, Matrix<T> old, Matrix<T> c) {
+  const Exact exact_alpha(std::real(alpha), std::imag(alpha));
+  const Exact exact_beta(std::real(beta), std::imag(beta));
+  Worst worst;
+  for (Index j = 0; j < c.cols; ++j) {
+    for (Index i = 0; i < c.rows; ++i) {
+      Exact sum = beta == T{} ? 0 : exact_beta * old(i, j);
+      long double scale = size_of(sum);
+      for (Index l = 0; l < a.cols && alpha != T{}; ++l) {
+        sum += exact_alpha * a(i, l) * b(l, j);
+        scale += size_of(exact_alpha) * size_of(a(i, l)) * size_of(b(l, j));
+      }
+      worst.add(size_of(c(i, j) - sum), (a.cols + 4) * epsilon<T> * scale);
+    }
+  }
+  return worst.ratio();
+}
+
+/// Of P A against L U. A multiplier above 1 counts too, as the pivot was then not the largest.
+template <class T>
+double lu_error(Matrix<T> a, Matrix<T> factors, const std::int32_t* pivots) {
+  const Index steps = std::min(a.rows, a.cols);
+  std::vector<Index> source(a.rows);
+  for (Index i = 0; i < a.rows; ++i) source[i] = i;
+  for (Index k = 0; k < steps; ++k) {
+    if (pivots[k] <= k || pivots[k] > a.rows) return std::numeric_limits<double>::infinity();
+    std::swap(source[k], source[pivots[k] - 1]);
+  }
+  Worst worst;
+  for (Index j = 0; j < a.cols; ++j) {
+    for (Index i = 0; i < a.rows; ++i) {
+      Exact sum = 0;
+      long double scale = 0;
+      for (Index l = 0; l <= std::min({i, j, steps - 1}); ++l) {
+        const Exact lower = l == i ? 1 : factors(i, l);
+        sum += lower * factors(l, j);
+        scale += size_of(lower) * size_of(factors(l, j));
+      }
+      worst.add(size_of(a(source[i], j) - sum), (steps + 4) * epsilon<T> * scale);
+      const long double largest = (weft::Complex<T> ? std::sqrt(2.0L) : 1) * (1 + 8 * epsilon<T>);
+      if (i > j && std::abs(factors(i, j)) > largest) worst.add(1, 0);
+    }
+  }
+  return worst.ratio();
+}
+
+/// The backward error of each column of X.
+template <class T>
+double solve_error(Matrix<T> a, Matrix<T> b, Matrix<T> x) {
+  Worst worst;
+  for (Index j = 0; j < x.cols; ++j) {
+    long double residual = 0;
+    long double scale = 0;
+    for (Index i = 0; i < a.rows; ++i) {
+      Exact sum = -b(i, j);
+      for (Index l = 0; l < a.cols; ++l) {
+        sum += a(i, l) * x(l, j);
+        scale += size_of(a(i, l)) * size_of(x(l, j));
+      }
+      residual += size_of(sum);
+    }
+    worst.add(residual, (a.rows + 16) * epsilon<T> * scale);
+  }
+  return worst.ratio();
+}
+
+/// The cell that stands for `at` on an axis of `size` cells, or -1 for the fixed value.
+inline Index cell_for(Index at, Index size, weft::Boundary boundary) {
+  while (at < 0 || at >= size) {
+    if (boundary.kind == weft::Boundary::Kind::fixed) return -1;
+    if (boundary.kind == weft::Boundary::Kind::periodic) {
+      at += at < 0 ? size : -size;
+    } else {
+      at = at < 0 ? -1 - at : 2 * size - 1 - at;
+    }
+  }
+  return at;
+}
+
+/// The new value of one cell, rounded as weft documents: one fused multiply-add for each point.
+template <class T>
+T stencil_cell(const weft::Stencil& stencil, const weft::Extents& extents, weft::Boundary boundary,
+               const std::vector<T>& old, std::array<Index, 3> cell) {
+  T sum = 0;
+  for (const auto& [offset, weight] : stencil.points()) {
+    Index index = 0;
+    for (int axis = 2; axis >= 0 && index >= 0; --axis) {
+      const Index at = cell_for(cell[axis] + offset[axis], extents.cells[axis], boundary);
+      index = at < 0 ? -1 : index * extents.cells[axis] + at;
+    }
+    sum = std::fma(static_cast<T>(weight), index < 0 ? static_cast<T>(boundary.value) : old[index], sum);
+  }
+  return sum;
+}
+
+template <class T>
+std::vector<T> apply_stencil(const weft::Stencil& stencil, const weft::Extents& extents,
+                             const weft::StencilOptions& options, std::vector<T> values) {
+  std::vector<T> next(values.size());
+  for (Index step = 0; step < options.steps; ++step) {
+    auto cell = next.begin();
+    for (Index z = 0; z < extents.cells[2]; ++z) {
+      for (Index y = 0; y < extents.cells[1]; ++y) {
+        for (Index x = 0; x < extents.cells[0]; ++x) {
+          *cell++ = stencil_cell(stencil, extents, options.boundary, values, {x, y, z});
+        }
+      }
+    }
+    values.swap(next);
+  }
+  return values;
+}
+
+}  // namespace reference
