@@ -16,7 +16,8 @@
 namespace bench {
 namespace {
 
-const std::map<std::string, Index> element_bytes = {{"f32", 4}, {"f64", 8}, {"c32", 8}, {"c64", 16}};
+const std::map<std::string, Index> element_bytes = {
+    {"f32", 4}, {"f64", 8}, {"c32", 8}, {"c64", 16}};
 
 struct StencilShape {
   int dimensions;
@@ -42,7 +43,8 @@ Index number(const std::string& text, Index least = 1) {
   Index value = 0;
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
   if (error != std::errc() || end != text.data() + text.size() || value < least || value > most) {
-    throw std::invalid_argument(fmt::format("\"{}\" is not a number from {} to {}", text, least, most));
+    throw std::invalid_argument(
+        fmt::format("\"{}\" is not a number from {} to {}", text, least, most));
   }
   return value;
 }
@@ -58,7 +60,8 @@ void set_option(Case& parsed, const std::string& option) {
     parsed.steps = number(parts[1]);
   } else if (key == "beta") {
     parsed.reads_c = number(parts[1], 0) != 0;
-  } else if (key == "trans" && parts[1].size() == 2 && parts[1].find_first_not_of("nt") == std::string::npos) {
+  } else if (key == "trans" && parts[1].size() == 2 &&
+             parts[1].find_first_not_of("nt") == std::string::npos) {
     parsed.transpose_a = parts[1][0] == 't';
     parsed.transpose_b = parts[1][1] == 't';
   } else {
@@ -88,7 +91,9 @@ Case parse(const std::string& name, bool on_cpu) {
   parsed.type = parts[1];
   if (is_stencil) parsed.stencil = parts[2];
   for (const std::string& size : split(parts[sizes_at], 'x')) parsed.sizes.push_back(number(size));
-  const std::size_t wanted = is_stencil ? stencils.at(parsed.stencil).dimensions : parsed.family == "gemm" ? 3 : 2;
+  const std::size_t wanted = is_stencil                ? stencils.at(parsed.stencil).dimensions
+                             : parsed.family == "gemm" ? 3
+                                                       : 2;
   if (parsed.sizes.size() == 1) {
     parsed.sizes.resize(wanted, parsed.family == "solve" ? 1 : Index{parsed.sizes[0]});
   }
@@ -119,6 +124,37 @@ std::vector<std::string> rows_of(const std::string& family, bool on_cpu) {
   return names;
 }
 
+constexpr std::array swept_families = {"gemm", "lu", "solve", "stencil"};
+
+auto one_of(std::mt19937_64& random, const auto& items) {
+  return *std::next(items.begin(), static_cast<Index>(random() % items.size()));
+}
+
+Index log_uniform(std::mt19937_64& random, double low, double high) {
+  return static_cast<Index>(low * std::pow((high + 1) / low, std::generate_canonical<double, 53>(random)));
+}
+
+std::string draw_stencil(std::mt19937_64& random) {
+  const auto [stencil, shape] = one_of(random, stencils);
+  const auto side = std::llround(std::pow(log_uniform(random, 1e4, 1e8), 1.0 / shape.dimensions));
+  return fmt::format("stencil/{}/{}/{}", one_of(random, std::array{"f32", "f64"}), stencil, side);
+}
+
+std::string draw_batch(std::mt19937_64& random, const std::string& family, bool on_cpu) {
+  const bool is_product = family == "gemm";
+  std::vector<Index> sizes(is_product ? 3 : 2);
+  for (Index& size : sizes) size = log_uniform(random, 2, is_product ? 256 : weft::max_dense_order);
+  if (family == "lu") sizes.resize(1);  // cuBLAS takes only square matrices.
+  std::string name = fmt::format("{}/{}/{}", family, one_of(random, element_bytes).first, fmt::join(sizes, "x"));
+  name += fmt::format("/count={}", log_uniform(random, 1, static_cast<double>(parse(name, on_cpu).count)));
+  if (random() % 2 == 0) name += fmt::format("/pad={}", 1 + random() % 4);
+  if (is_product) {
+    name += fmt::format("/trans={}", one_of(random, std::array{"nn", "nt", "tn", "tt"}));
+    name += fmt::format("/beta={}", random() % 2);
+  }
+  return name;
+}
+
 }  // namespace
 
 const std::vector<std::string>& families() {
@@ -145,31 +181,10 @@ std::vector<Case> cases_for(const std::string& name, bool on_cpu) {
 
 std::vector<Case> sweep(std::uint64_t seed, bool on_cpu) {
   std::mt19937_64 random(seed);
-  const auto one_of = [&](const auto& items) { return *std::next(items.begin(), static_cast<Index>(random() % items.size())); };
-  const auto log_uniform = [&](double low, double high) {
-    return static_cast<Index>(low * std::pow((high + 1) / low, std::generate_canonical<double, 53>(random)));
-  };
   std::vector<Case> cases;
   while (cases.size() < 200) {
-    const std::string family = one_of(families());
-    std::string name = family + "/";
-    if (family == "stencil") {
-      const auto [stencil, shape] = one_of(stencils);
-      const auto side = std::llround(std::pow(log_uniform(1e4, 1e8), 1.0 / shape.dimensions));
-      name += fmt::format("{}/{}/{}", random() % 2 == 0 ? "f32" : "f64", stencil, side);
-    } else {
-      std::vector<Index> sizes(family == "gemm" ? 3 : 2);
-      for (Index& size : sizes) size = log_uniform(2, family == "gemm" ? 256 : weft::max_dense_order);
-      if (family == "lu") sizes.resize(1);  // cuBLAS takes only square matrices.
-      name += fmt::format("{}/{}", one_of(element_bytes).first, fmt::join(sizes, "x"));
-      name += fmt::format("/count={}", log_uniform(1, static_cast<double>(parse(name, on_cpu).count)));
-      if (random() % 2 == 0) name += fmt::format("/pad={}", 1 + random() % 4);
-      if (family == "gemm") {
-        const char* transposes = one_of(std::array{"nn", "nt", "tn", "tt"});
-        name += fmt::format("/trans={}/beta={}", transposes, random() % 2);
-      }
-    }
-    cases.push_back(parse(name, on_cpu));
+    const std::string family = one_of(random, swept_families);
+    cases.push_back(parse(family == "stencil" ? draw_stencil(random) : draw_batch(random, family, on_cpu), on_cpu));
   }
   return cases;
 }

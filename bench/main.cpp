@@ -4,13 +4,13 @@
 #include <optional>
 #include <thread>
 
+#include "base/text.hpp"
 #include "problem.hpp"
 #include "rates.hpp"
 #include "recorded.hpp"
 #include "report.hpp"
-#include "runtime/selection.hpp"
 #include "runtime/runtime.hpp"
-#include "base/text.hpp"
+#include "runtime/selection.hpp"
 #include "timing.hpp"
 
 namespace bench {
@@ -60,7 +60,8 @@ std::vector<double> race(const Contenders<T>& contenders, bool on_cpu) {
   for (const Contender<T>& contender : contenders) contender.run();
   for (std::size_t round = 0; round < most_rounds; ++round) {
     for (std::size_t index = 0; index < contenders.size(); ++index) {
-      if (round >= fewest_rounds && times[index].front() * static_cast<double>(round) > budget) continue;
+      if (round >= fewest_rounds && times[index].front() * static_cast<double>(round) > budget)
+        continue;
       // Lets the last contender's threads stop spinning.
       if (on_cpu) std::this_thread::sleep_for(std::chrono::milliseconds(10));
       contenders[index].reset();
@@ -85,8 +86,9 @@ Measurement measure(const Case& task, const Bench& bench) {
   for (std::size_t index = 0; index < contenders.size(); ++index) {
     const std::string& name = contenders[index].name;
     if (const double error = error_of(problem, contenders[index].result()); error > 1) {
-      const std::string complaint = fmt::format(
-          "{}: the result of {} is wrong, by {:.3g} times the rounding bound", task.name, name, error);
+      const std::string complaint =
+          fmt::format("{}: the result of {} is wrong, by {:.3g} times the rounding bound",
+                      task.name, name, error);
       if (index == 0) throw std::runtime_error(complaint);
       fmt::print("{}; it is left out\n", complaint);
     } else if (index > 0) {
@@ -109,7 +111,8 @@ std::vector<Measurement> run_on(const weft::Context& context, const Options& opt
   const weft::DeviceDescription& device = context.device(0).description();
   const bool on_cpu = device.kind == weft::DeviceKind::cpu;
   std::vector<Case> cases = options.sweep ? sweep(*options.sweep, on_cpu) : std::vector<Case>();
-  for (const std::string& name : options.names.empty() && !options.sweep ? families() : options.names) {
+  for (const std::string& name :
+       options.names.empty() && !options.sweep ? families() : options.names) {
     std::ranges::copy(cases_for(name, on_cpu), std::back_inserter(cases));
   }
   const Bench bench{context, device, measure_rates(context), options.peers};

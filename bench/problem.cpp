@@ -38,9 +38,11 @@ double entry_error(const Problem<T>& problem, const Result<T>& result, Index ent
   if (task.family == "lu") {
     return reference::lu_error(old, now, &result.pivots[entry * std::min(old.rows, old.cols)]);
   }
-  const auto a = entry_of(problem.a, problem.a.values, entry, task.family == "gemm" && task.transpose_a);
+  const auto a =
+      entry_of(problem.a, problem.a.values, entry, task.family == "gemm" && task.transpose_a);
   if (task.family == "solve") return reference::solve_error(a, old, now);
-  return reference::gemm_error<T>(1, a, entry_of(problem.b, problem.b.values, entry, task.transpose_b),
+  return reference::gemm_error<T>(1, a,
+                                  entry_of(problem.b, problem.b.values, entry, task.transpose_b),
                                   task.reads_c ? 1 : 0, old, now);
 }
 
@@ -72,7 +74,8 @@ void exact_grid(const Case& task, const std::vector<weft::StencilPoint>& points,
   std::array<std::vector<std::complex<double>>, 2> along_x;
   for (std::size_t mode = 0; mode < 2; ++mode) {
     std::complex<double> gain = 0;
-    for (const auto& [offset, weight] : points) gain += weight * modes[mode].at({offset[0], offset[1], offset[2]});
+    for (const auto& [offset, weight] : points)
+      gain += weight * modes[mode].at({offset[0], offset[1], offset[2]});
     for (Index x = 0; x < extents.cells[0]; ++x) {
       along_x[mode].push_back(std::pow(gain, steps) * modes[mode].at({x, 0, 0}));
     }
@@ -106,10 +109,12 @@ void make_grid(Problem<T>& problem) {
 
 template <class T>
 double grid_error(const Problem<T>& problem, const Result<T>& result) {
-  const Index roundings = (problem.task.steps + 1) * std::ssize(problem.points) + 4 * problem.out.rows;
+  const Index roundings =
+      (problem.task.steps + 1) * std::ssize(problem.points) + 4 * problem.out.rows;
   reference::Worst worst;
   exact_grid(problem.task, problem.points, problem.task.steps, [&](Index index, double value) {
-    worst.add(std::abs(std::real(result.out[index]) - value), 2 * roundings * reference::epsilon<T>);
+    worst.add(std::abs(std::real(result.out[index]) - value),
+              2 * roundings * reference::epsilon<T>);
   });
   return worst.ratio();
 }
@@ -118,7 +123,8 @@ double grid_error(const Problem<T>& problem, const Result<T>& result) {
 
 weft::Extents extents_of(const Case& task) {
   const std::vector<Index>& size = task.sizes;
-  return size.size() == 2 ? weft::Extents(size[0], size[1]) : weft::Extents(size[0], size[1], size[2]);
+  return size.size() == 2 ? weft::Extents(size[0], size[1])
+                          : weft::Extents(size[0], size[1], size[2]);
 }
 
 template <class T>
@@ -135,7 +141,8 @@ Problem<T> make_problem(const Case& task) {
   } else if (task.family == "solve") {
     problem.a = make_matrices<T>(task, size[0], size[0]);
   }
-  problem.out = make_matrices<T>(task, size[0], size[1], false, task.family == "gemm" && !task.reads_c);
+  problem.out =
+      make_matrices<T>(task, size[0], size[1], false, task.family == "gemm" && !task.reads_c);
   return problem;
 }
 
@@ -156,10 +163,12 @@ double error_of(const Problem<T>& problem, const Result<T>& result) {
   const Index allowed = problem.task.family == "solve" ? out.count / 1000000 : 0;
   if (with_nan > allowed) return std::numeric_limits<double>::infinity();
 
-  const auto affordable = static_cast<Index>(4e6 * static_cast<double>(out.count) / work_of<T>(problem.task).operations);
+  const auto affordable = static_cast<Index>(4e6 * static_cast<double>(out.count) /
+                                             work_of<T>(problem.task).operations);
   double worst = entry_error(problem, result, out.count - 1);
   for (Index sample = 0; sample < std::min<Index>(affordable, 256); ++sample) {
-    worst = std::max(worst, entry_error(problem, result, static_cast<Index>(random()() % out.count)));
+    worst =
+        std::max(worst, entry_error(problem, result, static_cast<Index>(random()() % out.count)));
   }
   return worst;
 }
@@ -171,7 +180,8 @@ Work work_of(const Case& task) {
   const auto k = static_cast<double>(task.sizes.size() > 2 ? task.sizes[2] : 1);
   if (task.family == "stencil") {
     const double updates = m * n * k * static_cast<double>(task.steps);
-    return {2 * m * n * k * sizeof(T), 2 * updates * static_cast<double>(offsets_of(task.stencil).size())};
+    return {2 * m * n * k * sizeof(T),
+            2 * updates * static_cast<double>(offsets_of(task.stencil).size())};
   }
   const double steps = std::min(m, n);
   Work entry = {m * k + k * n + (task.reads_c ? 2 : 1) * m * n, 2 * m * n * k};

@@ -37,19 +37,23 @@ double time_of(const auto& launch) {
 
 double copy_rate(const weft::Context& context, bool on_cpu) {
   const Index bytes = std::min(Index{on_cpu ? 256 : 2048} << 20,
-                               context.device(0).description().memory_bytes / 8) >> 20 << 20;
+                               context.device(0).description().memory_bytes / 8) >>
+                      20 << 20;
   const std::string macros =
-      on_cpu ? "#define VECTOR float16\n#define ITEMS 1024\n#define STORE __builtin_nontemporal_store"
-             : "#define VECTOR float4\n#define ITEMS 1\n#define STORE(value, to) *(to) = value";
+      on_cpu
+          ? "#define VECTOR float16\n#define ITEMS 1024\n#define STORE __builtin_nontemporal_store"
+          : "#define VECTOR float4\n#define ITEMS 1\n#define STORE(value, to) *(to) = value";
   const auto copy = context.kernel(macros + copy_source, "copy", {.opencl_only = on_cpu});
   const auto fill = context.kernel(
-      "kernel void fill(global float* x) { x[get_global_id(0)] = get_global_id(0) * 1.37f; }", "fill");
+      "kernel void fill(global float* x) { x[get_global_id(0)] = get_global_id(0) * 1.37f; }",
+      "fill");
   const auto from = context.buffer<float>(bytes / 4);
   const auto to = context.buffer<float>(bytes / 4);
   context.launch(fill, {from.size()}, weft::overwrite(from));
   const auto range = weft::Range(bytes / (on_cpu ? 65536 : 16)).in_groups_of(on_cpu ? 1 : 256);
-  return 2 * static_cast<double>(bytes) /
-         time_of([&] { return context.launch(copy, range, weft::read(from), weft::overwrite(to)); });
+  return 2 * static_cast<double>(bytes) / time_of([&] {
+           return context.launch(copy, range, weft::read(from), weft::overwrite(to));
+         });
 }
 
 template <class Real>
@@ -62,8 +66,9 @@ double peak_rate(const weft::Context& context, bool on_cpu, std::string_view typ
                                    "peak", {.opencl_only = on_cpu});
   const auto out = context.buffer<Real>(items * lanes);
   const auto range = weft::Range(items).in_groups_of(on_cpu ? 1 : 256);
-  return 2.0 * 12 * rounds * static_cast<double>(out.size()) /
-         time_of([&] { return context.launch(peak, range, weft::overwrite(out), Real(0.5), rounds); });
+  return 2.0 * 12 * rounds * static_cast<double>(out.size()) / time_of([&] {
+           return context.launch(peak, range, weft::overwrite(out), Real(0.5), rounds);
+         });
 }
 
 }  // namespace

@@ -22,7 +22,9 @@ std::optional<double> fastest_peer(const Measurement& row) {
   return best;
 }
 
-std::string time_text(double time) { return fmt::format("{:.{}f}", time, time < 10 ? 2 : time < 100 ? 1 : 0); }
+std::string time_text(double time) {
+  return fmt::format("{:.{}f}", time, time < 10 ? 2 : time < 100 ? 1 : 0);
+}
 
 }  // namespace
 
@@ -33,12 +35,14 @@ void print_header() {
 void print_row(const Measurement& row) {
   std::string peers;
   for (const auto& [peer, time] : row.peers) peers += fmt::format("{} {}  ", peer, time_text(time));
-  for (const auto& [peer, time] : row.recorded) peers += fmt::format("{}* {}  ", peer, time_text(time));
+  for (const auto& [peer, time] : row.recorded)
+    peers += fmt::format("{}* {}  ", peer, time_text(time));
   std::string ratio = "-";
   std::string of_par = "-";
   if (const auto peer = fastest_peer(row)) {
     ratio = fmt::format("{:.2f}", *peer / row.value);
-    of_par = fmt::format("{:.2f}", row.value / std::min(*peer, std::max(*peer / 2, 1.15 * row.floor)));
+    of_par =
+        fmt::format("{:.2f}", row.value / std::min(*peer, std::max(*peer / 2, 1.15 * row.floor)));
   }
   fmt::print(columns, row.name, time_text(row.value), time_text(row.floor),
              fmt::format("{:.2f}", row.value / row.floor), ratio, of_par, peers);
@@ -55,7 +59,9 @@ void print_summary(const std::vector<Measurement>& rows) {
     ++count;
   }
   for (const auto& [family, sums] : families) {
-    if (sums.second > 1) fmt::print("{}: ratio {:.2f} over {} rows\n", family, std::exp(sums.first / sums.second), sums.second);
+    if (sums.second > 1)
+      fmt::print("{}: ratio {:.2f} over {} rows\n", family, std::exp(sums.first / sums.second),
+                 sums.second);
   }
 }
 

@@ -18,16 +18,16 @@ weft::Batch<T> view_of(const weft::Buffer<T>& values, const Matrices<T>& layout,
 
 template <class T>
 weft::Buffer<T> upload(const weft::Context& context, const Matrices<T>& matrices) {
-  return context.batch<T>(matrices.count, {matrices.leading, matrices.cols}, matrices.values).values();
+  return context.batch<T>(matrices.count, {matrices.leading, matrices.cols}, matrices.values)
+      .values();
 }
 
 template <class T>
 weft::Kernel copy_kernel(const weft::Context& context) {
-  return context.kernel(
-      fmt::format("kernel void copy(global const {0}* from, global {0}* to) {{"
-                  "  to[get_global_id(0)] = from[get_global_id(0)]; }}",
-                  reference::for_type<T>("float", "double", "float2", "double2")),
-      "copy");
+  return context.kernel(fmt::format("kernel void copy(global const {0}* from, global {0}* to) {{"
+                                    "  to[get_global_id(0)] = from[get_global_id(0)]; }}",
+                                    reference::for_type<T>("float", "double", "float2", "double2")),
+                        "copy");
 }
 
 }  // namespace
@@ -53,7 +53,9 @@ Contender<T> weft_contender(const Problem<T>& problem, const weft::Context& cont
     const auto b = view_of(upload(context, problem.b), problem.b, task.transpose_b);
     const auto c = view_of(out, problem.out);
     if (is_product) {
-      contender.run = [a, b, c, beta = T(task.reads_c ? 1 : 0)] { weft::gemm(1, a, b, beta, c).wait(); };
+      contender.run = [a, b, c, beta = T(task.reads_c ? 1 : 0)] {
+        weft::gemm(1, a, b, beta, c).wait();
+      };
     } else if (task.family == "lu") {
       contender.run = [c, lu] { (*lu = weft::lu(c)).status().event().wait(); };
     } else {
@@ -64,18 +66,21 @@ Contender<T> weft_contender(const Problem<T>& problem, const weft::Context& cont
       };
     }
   }
-  contender.reset = [&context, lu, out, old = upload(context, problem.out), copy = copy_kernel<T>(context)] {
+  contender.reset = [&context, lu, out, old = upload(context, problem.out),
+                     copy = copy_kernel<T>(context)] {
     *lu = {};
     context.launch(copy, {out.size()}, weft::read(old), weft::overwrite(out)).wait();
   };
   contender.result = [lu, out, has_pivots = task.family == "lu"] {
     lu->status().take();
-    return Result<T>{out.to_host(), has_pivots ? lu->pivots().to_host() : std::vector<std::int32_t>()};
+    return Result<T>{out.to_host(),
+                     has_pivots ? lu->pivots().to_host() : std::vector<std::int32_t>()};
   };
   return contender;
 }
 
-#define INSTANTIATE(T) template Contender<T> weft_contender(const Problem<T>&, const weft::Context&);
+#define INSTANTIATE(T) \
+  template Contender<T> weft_contender(const Problem<T>&, const weft::Context&);
 FOR_ALL_SCALARS(INSTANTIATE)
 
 }  // namespace bench

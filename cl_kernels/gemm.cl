@@ -42,7 +42,8 @@ INLINE void multiply_panels(TEAM_POINTER(const Panels) panels, Window left, Wind
     for (int j = 0; j < TILE_COLS; ++j) {
       const Value factor = right_value(panels, right, step, j);
       UNROLL
-      for (int i = 0; i < TILE_STRIPS; ++i) sums[j][i] = multiply_add(strips[i], factor, sums[j][i]);
+      for (int i = 0; i < TILE_STRIPS; ++i)
+        sums[j][i] = multiply_add(strips[i], factor, sums[j][i]);
     }
   }
 }
@@ -77,10 +78,13 @@ kernel GROUPS_OF(GROUP_SIZE) void gemm(global const Element* restrict a,
         UNROLL
         for (int i = 0; i < TILE_STRIPS; ++i) sums[j][i] = real_value(0);
       }
-      ROLLED for (long step = 0; step < p.k; step += DEPTH) {
+      ROLLED
+      for (long step = 0; step < p.k; step += DEPTH) {
         const int depth = extent_from(step, p.k, DEPTH);
-        const Window left = window_at(a, p.a, p.conjugate_a, entry, row, step, entries, rows, depth);
-        const Window right = window_at(b, p.b, p.conjugate_b, entry, step, col, entries, depth, cols);
+        const Window left =
+            window_at(a, p.a, p.conjugate_a, entry, row, step, entries, rows, depth);
+        const Window right =
+            window_at(b, p.b, p.conjugate_b, entry, step, col, entries, depth, cols);
         stage_panels(&panels, left, right, row, sweep, sweep == 0 || p.k > DEPTH);
         multiply_panels(&panels, left, right, row, sums);
       }

@@ -3,8 +3,6 @@ embedded_kernels = custom_target(
     'dense/factor_lu.cl',
     'dialect/builtin.cl',
     'dialect/cuda.cuh',
-    'dialect/opencl.cl',
-    'dialect/range.cl',
     'gemm.cl',
     'lu.cl',
     'scalar/lanes.cl',

@@ -22,12 +22,13 @@ INLINE Ints examine_pivots(const Team* team, Value (*a)[MY_ROWS], Divisor* divis
   const Real tolerance = max(team->rows, 8) * REAL_EPSILON;
   const int sound = 2 * ROWS;
   Ints worst = sound;  // Zero pivots by position, then lost ones.
-  FOR_MY_ROWS(r, team) {
+  FOR_MY_ROWS (r, team) {
     const int k = position_of(team, r);
     Reals error = 0;
     UNROLL_STEPS
     for (int j = 0; j < ROWS - 1; ++j) {
-      if (j < k) error = fma(tolerance * magnitude(a[j][r]), magnitude(upper_at(team, a, j, k)), error);
+      if (j < k)
+        error = fma(tolerance * magnitude(a[j][r]), magnitude(upper_at(team, a, j, k)), error);
     }
     const Value pivot = upper_at(team, a, k, k);
     const Reals size = magnitude(pivot);
@@ -40,22 +41,23 @@ INLINE Ints examine_pivots(const Team* team, Value (*a)[MY_ROWS], Divisor* divis
 
 INLINE void subtract_multiple(Value (*x)[MY_ROWS], int r, Value factor, const SharedRow* row) {
   UNROLL
-  for (int j = 0; j < SIDES; ++j) x[j][r] = multiply_add(negated(factor), shared_at(row, j), x[j][r]);
+  for (int j = 0; j < SIDES; ++j)
+    x[j][r] = multiply_add(negated(factor), shared_at(row, j), x[j][r]);
 }
 
 INLINE void substitute(const Team* team, Value (*a)[MY_ROWS], const Divisor* divisors,
                        Value (*x)[MY_ROWS]) {
-  FOR_STEPS(k, team->rows - 1) {
+  FOR_STEPS (k, team->rows - 1) {
     const SharedRow known = share_sides(team, x, k);
-    FOR_ROWS_BELOW(r, team, k) subtract_multiple(x, r, a[k][r], &known);
+    FOR_ROWS_BELOW (r, team, k) subtract_multiple(x, r, a[k][r], &known);
   }
-  FOR_STEPS_BACK(k, team->rows) {
-    FOR_ROW_AT(r, team, k) {
+  FOR_STEPS_BACK (k, team->rows) {
+    FOR_ROW_AT (r, team, k) {
       UNROLL
       for (int j = 0; j < SIDES; ++j) x[j][r] = quotient(x[j][r], divisors[r]);
     }
     const SharedRow known = share_sides(team, x, k);
-    FOR_ROWS_ABOVE(r, team, k) subtract_multiple(x, r, a[k][r], &known);
+    FOR_ROWS_ABOVE (r, team, k) subtract_multiple(x, r, a[k][r], &known);
   }
 }
 
@@ -88,12 +90,13 @@ kernel GROUPS_OF(GROUP_SIZE) void solve(global const Element* restrict matrices,
     const Ints code = examine_pivots(&team, a, divisors);
     if (first_side == 0) store_status(&team, report, code);
 
-    ROLLED for (long side = first_side; side < end_side; side += SIDES) {
+    ROLLED
+    for (long side = first_side; side < end_side; side += SIDES) {
       const int sides = extent_from(side, p.sides, SIDES);
       Value x[SIDES][MY_ROWS];
       load_sides(&team, x, team_window(&team, b, p.b, p.conjugate_b, side, sides));
       substitute(&team, a, divisors, x);
-      FOR_MY_ROWS(r, &team) {
+      FOR_MY_ROWS (r, &team) {
         UNROLL
         for (int j = 0; j < SIDES; ++j) x[j][r] = choose(code > 0, not_a_number(), x[j][r]);
       }

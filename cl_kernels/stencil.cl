@@ -136,7 +136,8 @@ INLINE void update_cells(const Field* old, global Real* fresh, long cell, long e
   fresh += cell - old->part.first;
   bool all_inner = cell + (TURNS - 1) * GROUP_SIZE < end;
   UNROLL
-  for (int at = 0; at < GROUP_CELLS; at += GROUP_SIZE) all_inner &= inner_run(old->grid, cell + at) > 0;
+  for (int at = 0; at < GROUP_CELLS; at += GROUP_SIZE)
+    all_inner &= inner_run(old->grid, cell + at) > 0;
   if (all_inner) {
     Real sums[TURNS];
     UNROLL
@@ -147,7 +148,8 @@ INLINE void update_cells(const Field* old, global Real* fresh, long cell, long e
   }
   ROLLED
   for (int at = 0; at < GROUP_CELLS && cell + at < end; at += GROUP_SIZE) {
-    fresh[at] = inner_run(old->grid, cell + at) > 0 ? inner_sum(old, cell + at) : edge_sum(old, cell + at);
+    fresh[at] =
+        inner_run(old->grid, cell + at) > 0 ? inner_sum(old, cell + at) : edge_sum(old, cell + at);
   }
 }
 

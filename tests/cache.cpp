@@ -38,7 +38,8 @@ TEST_SUITE("cache") {
     std::ofstream(folder.path() / "notes.txt") << std::string(9000, 'x');
     const DiskCache cache(folder.path(), 5000);
     int kept = 0;
-    for (int entry = 0; entry < 20; ++entry) cache.store(std::to_string(entry), std::string(1000, 'b'));
+    for (int entry = 0; entry < 20; ++entry)
+      cache.store(std::to_string(entry), std::string(1000, 'b'));
     for (int entry = 0; entry < 20; ++entry) kept += cache.load(std::to_string(entry)) ? 1 : 0;
     CHECK(kept == 4);
     CHECK(fs::exists(folder.path() / "notes.txt"));
@@ -46,15 +47,18 @@ TEST_SUITE("cache") {
 
   TEST_CASE("two threads that want a new kernel on twin devices") {
     const weft::Context twins(selectors(1) + "," + selectors(1));
-    const int secret = static_cast<int>(draw(1, 1 << 30)) ^ static_cast<int>(std::random_device()() >> 2);
-    const std::string source = "kernel void k(global int* x) { x[0] = " + std::to_string(secret) + "; }";
+    const int secret =
+        static_cast<int>(draw(1, 1 << 30)) ^ static_cast<int>(std::random_device()() >> 2);
+    const std::string source =
+        "kernel void k(global int* x) { x[0] = " + std::to_string(secret) + "; }";
     std::array<int, 2> results{};
     {
       std::array<std::jthread, 2> threads;
       for (int index = 0; index < 2; ++index) {
         threads[index] = std::jthread([&, index] {
           const auto x = twins.buffer<int>(1);
-          twins.launch(twins.kernel(source, "k"), weft::Range(1).on(twins.device(index)), weft::overwrite(x));
+          twins.launch(twins.kernel(source, "k"), weft::Range(1).on(twins.device(index)),
+                       weft::overwrite(x));
           results[index] = x.to_host()[0];
         });
       }

@@ -35,7 +35,8 @@ TEST_SUITE("data") {
     CHECK(a.slice(1, 1).transposed().to_host() == std::vector<float>{6, 8, 10, 7, 9, 11});
     CHECK(a.block(1, 1, {1, 2}).to_host() == std::vector<float>{3, 5, 9, 11});
     CHECK(a.transposed().block(2, 0, {1, 2}).to_host() == std::vector<float>{4, 5, 10, 11});
-    CHECK(a.slice(0, 1).block(0, 2, {2, 1}).broadcast(2).to_host() == std::vector<float>{4, 5, 4, 5});
+    CHECK(a.slice(0, 1).block(0, 2, {2, 1}).broadcast(2).to_host() ==
+          std::vector<float>{4, 5, 4, 5});
     CHECK(weft::Batch(a.values().slice(1, 8), 2, {2, 2}).block(1, 0, {1, 2}).to_host() ==
           std::vector<float>{2, 4, 6, 8});
     a.slice(0, 1).transposed().assign(counting(6));
@@ -49,10 +50,16 @@ TEST_SUITE("data") {
   TEST_CASE("bad sizes and ranges are refused by name") {
     const auto a = context().batch<float>(2, {2, 3}, counting(12));
     const auto invalid = ErrorCode::invalid_argument;
-    check_error(ErrorCode::shape_mismatch, {"11 values", "12"}, [] { context().batch<float>(2, {2, 3}, counting(11)); });
+    check_error(ErrorCode::shape_mismatch, {"11 values", "12"}, [] {
+      context().batch<float>(2, {2, 3}, counting(11));
+    });
     check_error(invalid, {"-2 is negative"}, [] { context().batch<float>(2, {-2, 3}); });
-    check_error(invalid, {"entry 1", "3 x -1"}, [] { context().batch<float>(std::vector<Shape>{{1, 1}, {3, -1}}); });
-    check_error(ErrorCode::unsupported, {"too large"}, [] { context().batch<float>(1L << 40, {1 << 20, 1 << 20}); });
+    check_error(invalid, {"entry 1", "3 x -1"}, [] {
+      context().batch<float>(std::vector<Shape>{{1, 1}, {3, -1}});
+    });
+    check_error(ErrorCode::unsupported, {"too large"}, [] {
+      context().batch<float>(1L << 40, {1 << 20, 1 << 20});
+    });
     check_error(invalid, {"2 entries from 1", "the 2"}, [&] { a.slice(1, 2); });
     check_error(invalid, {"2 columns from 2"}, [&] { a.block(0, 2, {1, 2}); });
     check_error(invalid, {"not one array"}, [&] { a.block(0, 0, {1, 2}).values(); });
@@ -111,22 +118,28 @@ TEST_SUITE("data") {
     for (int step = 0; step < 200; ++step) {
       const Shape shape(draw(1, 7), draw(1, 6));
       const Index count = draw(1, 5);
-      const auto place = [&] { return std::array{draw(0, 5 - count), draw(0, 7 - shape.rows), draw(0, 6 - shape.cols)}; };
+      const auto place = [&] {
+        return std::array{draw(0, 5 - count), draw(0, 7 - shape.rows), draw(0, 6 - shape.cols)};
+      };
       const auto from = place();
       const auto to = place();
       for (const auto& batch : {own, viewed}) {
         const auto between = context.batch<float>(count, shape);
-        twice(context, batch.slice(from[0], count).block(from[1], from[2], shape), between, {context.device(draw(0, 2))});
+        twice(context, batch.slice(from[0], count).block(from[1], from[2], shape), between,
+              {context.device(draw(0, 2))});
         const auto half = context.batch<float>(1, {1, 1}, std::vector{0.5F}).broadcast(count);
         for (Index col = 0; col < shape.cols; ++col) {
           weft::gemm(-1, between.block(0, col, {shape.rows, 1}), half, 0,
-                     batch.slice(to[0], count).block(to[1], to[2] + col, {shape.rows, 1}), {context.device(draw(0, 2))});
+                     batch.slice(to[0], count).block(to[1], to[2] + col, {shape.rows, 1}),
+                     {context.device(draw(0, 2))});
         }
       }
       const std::vector<float> old = model;
       for (Index at = 0; at < count * shape.rows * shape.cols; ++at) {
-        const Index within = at / (shape.rows * shape.cols) * 42 + at / shape.rows % shape.cols * 7 + at % shape.rows;
-        model[within + to[0] * 42 + to[2] * 7 + to[1]] = -old[within + from[0] * 42 + from[2] * 7 + from[1]];
+        const Index within = at / (shape.rows * shape.cols) * 42 +
+                             at / shape.rows % shape.cols * 7 + at % shape.rows;
+        model[within + to[0] * 42 + to[2] * 7 + to[1]] =
+            -old[within + from[0] * 42 + from[2] * 7 + from[1]];
       }
     }
     CHECK(own.to_host() == model);
@@ -150,18 +163,20 @@ TEST_SUITE("data") {
   TEST_CASE("a batch that is larger than one allocation") {
     const auto faults = std::make_shared<Faults>();
     {
-      const weft::Context context(altered_runtime(
-          selectors(1), [](auto& info) { info.max_allocation = 10000; }, {faults}));
+      const weft::Context context(
+          altered_runtime(selectors(1), [](auto& info) { info.max_allocation = 10000; }, {faults}));
       const auto values = random_values<float>(Index{9} * 2000);
       const auto a = context.batch<float>(2000, {3, 3}, values);
       const auto c = context.batch<float>(2000, {3, 3});
       twice(context, a, c);
       twice(context, c.slice(100, 1800), a.slice(0, 1800));
-      CHECK(a.slice(0, 1800).to_host() == doubled(doubled({values.begin() + 900, values.end() - 900})));
+      CHECK(a.slice(0, 1800).to_host() ==
+            doubled(doubled({values.begin() + 900, values.end() - 900})));
 
       const auto large = context.batch<float>(1, {3, 1000}, counting(3000));
-      check_error(ErrorCode::out_of_memory, {"11.7 KiB", "9.8 KiB"},
-                  [&] { twice(context, large, context.batch<float>(1, {3, 1000})); });
+      check_error(ErrorCode::out_of_memory, {"11.7 KiB", "9.8 KiB"}, [&] {
+        twice(context, large, context.batch<float>(1, {3, 1000}));
+      });
       CHECK(large.to_host() == counting(3000));
     }
     CHECK(faults->live_allocations == 0);

@@ -153,26 +153,30 @@ TEST_SUITE("kernels") {
         kernel void k(IN Particle* all, Particle one, float2 factor, global float2* out) {
           *out = factor * (all->z + one.y * one.kind);
         })");
-      const auto all = context.buffer<Particle>(std::vector<Particle>{{{1, 2, 3}, 4}, {{5, 6, 7}, 8}});
+      const auto all =
+          context.buffer<Particle>(std::vector<Particle>{{{1, 2, 3}, 4}, {{5, 6, 7}, 8}});
       const auto out = context.buffer<std::complex<float>>(1);
       const std::complex<float> factor(1, -2);
       check_error(ErrorCode::invalid_argument, {"argument 2", "Particle one", "double"},
                   [&] { context.launch(kernel, {1}, read(all), 1.0, factor, overwrite(out)); });
-      context.launch(kernel, {1}, read(all.slice(1, 1)), Particle{{0, 3, 0}, 2}, factor, overwrite(out));
+      context.launch(kernel, {1}, read(all.slice(1, 1)), Particle{{0, 3, 0}, 2}, factor,
+                     overwrite(out));
       CHECK(out.to_host()[0] == 13.F * factor);
     });
   }
 
   TEST_CASE("wrong arguments are refused at the call") {
     const auto kernel = context().kernel(
-        "typedef float real; kernel void k(global const real* x, global float4* y, unsigned n) {}", "k");
+        "typedef float real; kernel void k(global const real* x, global float4* y, unsigned n) {}",
+        "k");
     const auto x = context().buffer<float>(std::vector<float>(8));
     const auto launch = [&](const auto&... arguments) {
       return [=] { context().launch(kernel, {1}, arguments...); };
     };
     const auto invalid = ErrorCode::invalid_argument;
     check_error(invalid, {"kernels.cpp:", "takes 3 arguments, not 2"}, launch(read(x), update(x)));
-    check_error(invalid, {"argument 3", "uint n", "64-bit integer"}, launch(read(x), update(x), 1L));
+    check_error(invalid, {"argument 3", "uint n", "64-bit integer"},
+                launch(read(x), update(x), 1L));
     check_error(invalid, {"argument 3", "float"}, launch(read(x), update(x), 1.F));
     check_error(invalid, {"argument 3", "needs a value"}, launch(read(x), update(x), read(x)));
     check_error(invalid, {"argument 1", "needs read()"}, launch(1.F, update(x), 1));
@@ -189,7 +193,8 @@ TEST_SUITE("kernels") {
 
   TEST_CASE("what CUDA can't run is refused on every device, with its line") {
     const auto body = [](const char* statement) {
-      return fmt::format("kernel void k(global float* x) {{\n  float4 v = 0;\n  {};\n}}", statement);
+      return fmt::format("kernel void k(global float* x) {{\n  float4 v = 0;\n  {};\n}}",
+                         statement);
     };
     check_refused(body("float8 wide"), {"line 3", "'float8'", "opencl_only"});
     check_refused(body("v.xy = v.zw"), {"line 3", "swizzle 'xy'"});
@@ -201,8 +206,8 @@ TEST_SUITE("kernels") {
     check_refused("kernel void a() {} kernel void b() {}", {"kernel void k", "a, b"});
 
     const weft::Context opencl("opencl:cpu");
-    const auto kernel = opencl.kernel(body("v.xy = (float2)(1, 2); x[0] = ((float8)(v, v)).s5"), "k",
-                                      {.opencl_only = true});
+    const auto kernel = opencl.kernel(body("v.xy = (float2)(1, 2); x[0] = ((float8)(v, v)).s5"),
+                                      "k", {.opencl_only = true});
     const auto x = opencl.buffer<float>(1);
     opencl.launch(kernel, {1}, overwrite(x));
     CHECK(x.to_host()[0] == 2);
@@ -225,9 +230,8 @@ TEST_SUITE("kernels") {
 
   TEST_CASE("double work goes to a device that can do it, or is refused") {
     int seen = 0;
-    const weft::Context mixed(altered_runtime("opencl:cpu,opencl:cpu", [&](auto& info) {
-      info.description.has_double = seen++ == 1;
-    }));
+    const weft::Context mixed(altered_runtime(
+        "opencl:cpu,opencl:cpu", [&](auto& info) { info.description.has_double = seen++ == 1; }));
     const auto a = mixed.batch<double>(1, {1, 1}, std::vector{3.0}, {mixed.device(0)});
     const auto c = mixed.batch<double>(1, {1, 1});
     check_error(ErrorCode::unsupported, {"double precision"},

@@ -18,8 +18,8 @@ void check_lu(const weft::Context& context, Index count, Shape shape, Layout lay
   REQUIRE(std::ssize(pivots) == count * steps);
   double worst = 0;
   for (Index entry = 0; entry < count; ++entry) {
-    worst = std::max(worst, reference::lu_error(a.before(entry), a.after(entry),
-                                                pivots.data() + entry * steps));
+    worst = std::max(
+        worst, reference::lu_error(a.before(entry), a.after(entry), pivots.data() + entry * steps));
   }
   CHECK(worst <= 1);
   CHECK(lu.status().to_host() == Codes(count));
@@ -28,7 +28,7 @@ void check_lu(const weft::Context& context, Index count, Shape shape, Layout lay
 /// Factors `values` here and by LAPACK. The pivots and the status must be the same.
 template <class T>
 void check_like_lapack(const weft::Context& context, int n, std::vector<T> values) {
-  const Index count = std::ssize(values) / (n * n);
+  const Index count = std::ssize(values) / std::max(n * n, 1);
   const weft::Lu<T> lu = weft::lu(context.batch<T>(count, {n, n}, values));
   Codes pivots(count * n);
   Codes info(count);
@@ -43,6 +43,19 @@ void check_like_lapack(const weft::Context& context, int n, std::vector<T> value
     worst.add(std::abs(factors[at] - values[at]), 1e4 * reference::epsilon<T>);
   }
   CHECK(worst.ratio() <= 1);
+}
+
+/// First columns of equal magnitudes, with one larger by its last bit in all but the last entry.
+template <class T>
+std::vector<T> close_calls(int n) {
+        std::vector<T> values(static_cast<std::size_t>(n + 1) * n * n);
+        for (int entry = 0; entry <= n; ++entry) {
+          T* a = &values[entry * n * n];
+          for (int i = 0; i < n; ++i) a[i] = i % 2 == 0 ? 1 : -1;
+          if (entry < n) a[entry] = std::nextafter(a[entry], 2 * a[entry]);
+          for (int i = 1; i < n; ++i) a[(i <= entry % n ? i - 1 : i) + i * n] = T(0.5);
+        }
+return values;
 }
 
 TEST_SUITE("lu") {
@@ -101,15 +114,7 @@ TEST_SUITE("lu") {
     for_each_target([](const weft::Context& context) {
       if (!can_run<T>(context)) return;
       for (const int n : {3, 16, 32}) {
-        // The first column decides; the rest is a unit matrix, scaled down.
-        std::vector<T> values(static_cast<std::size_t>(n + 1) * n * n);
-        for (int entry = 0; entry <= n; ++entry) {
-          T* a = &values[entry * n * n];
-          for (int i = 0; i < n; ++i) a[i] = i % 2 == 0 ? 1 : -1;
-          if (entry < n) a[entry] = std::nextafter(a[entry], 2 * a[entry]);
-          for (int i = 1; i < n; ++i) a[(i <= entry % n ? i - 1 : i) + i * n] = T(0.5);
-        }
-        check_like_lapack(context, n, values);
+        check_like_lapack(context, n, close_calls<T>(n));
       }
     });
   }
@@ -144,7 +149,8 @@ TEST_SUITE("lu") {
   TEST_CASE("a matrix past the limit is refused, and stays as it is") {
     const auto values = random_values<float>(Index{33} * 2);
     const auto a = context().batch<float>(1, {33, 2}, values);
-    check_error(ErrorCode::unsupported, {"weft::lu", "33 x 2", "limit is 32"}, [&] { weft::lu(a); });
+    check_error(ErrorCode::unsupported, {"weft::lu", "33 x 2", "limit is 32"},
+                [&] { weft::lu(a); });
     CHECK(a.to_host() == values);
   }
 }

@@ -27,7 +27,8 @@ void check_passes(char type, const std::string& edit) {
   std::smatch reached;
   REQUIRE(std::regex_search(outcome.output, passed,
                             std::regex(R"(GEMM +PASSED THE COMPUTATIONAL TESTS \( *(\d+) CALLS)")));
-  REQUIRE(std::regex_search(outcome.output, reached, std::regex(R"(weft: (\d+) calls, (\d+) launches)")));
+  REQUIRE(std::regex_search(outcome.output, reached,
+                            std::regex(R"(weft: (\d+) calls, (\d+) launches)")));
   CHECK(reached[1] == passed[1]);
   CHECK(std::stol(reached[2]) > std::stol(reached[1]) / 2);
   CHECK(outcome.has("GEMM  PASSED THE TESTS OF ERROR-EXITS"));

@@ -17,10 +17,11 @@ TEST_SUITE("programs") {
   TEST_CASE("the demo is right on one, two and three devices") {
     for (int count = 1; count <= 3; ++count) {
       const TemporaryFolder folder;
-      const Outcome outcome = run(
-          fmt::format(R"(WEFT_DEVICES={} "$BUILD/examples/reaction_diffusion" --side 50 --steps 300)",
-                      selectors(count)),
-          folder);
+      const Outcome outcome =
+          run(fmt::format(
+                  R"(WEFT_DEVICES={} "$BUILD/examples/reaction_diffusion" --side 50 --steps 300)",
+                  selectors(count)),
+              folder);
       // Three species, a row each way over each cut, in each step.
       const int halos = 3 * 2 * (count - 1) * 50 * 8 * 300;
       check_has(outcome, true, {"(right;", fmt::format("between devices: {} ", halos)});
@@ -42,10 +43,12 @@ TEST_SUITE("programs") {
               {"\"opencl:cpu\"", "Devices here: none", "no OpenCL platform", "pocl-opencl-icd"});
     check_has(run(bare + R"(WEFT_DEVICES= "$BUILD/examples/reaction_diffusion")"), false,
               {"no OpenCL platform", "pocl-opencl-icd"});
-    check_has(run(bare + R"(WEFT_DEVICES=cuda:0 "$BUILD/weft" devices)"), false, {"\"cuda:0\"", "nstall"});
+    check_has(run(bare + R"(WEFT_DEVICES=cuda:0 "$BUILD/weft" devices)"), false,
+              {"\"cuda:0\"", "nstall"});
   }
 
-  TEST_CASE("a static context, work queued at exit, and a cache that is shared, damaged or unwritable") {
+  TEST_CASE(
+      "a static context, work queued at exit, and a cache that is shared, damaged or unwritable") {
     const TemporaryFolder folder;
     const std::string program = fmt::format(
         R"(export WEFT_DEVICES={0},{0} POCL_CACHE_DIR=$PWD/pocl WEFT_CACHE_DIR=$PWD/cache
@@ -53,12 +56,15 @@ TEST_SUITE("programs") {
         )",
         selectors(1));
     const auto count_of = [&](const std::string& commands, const char* line) {
-      const Outcome outcome = run(fmt::format("{} ({}) > log 2>&1; grep -c '{}' log; cat log", program, commands, line), folder);
+      const Outcome outcome =
+          run(fmt::format("{} ({}) > log 2>&1; grep -c '{}' log; cat log", program, commands, line),
+              folder);
       INFO(outcome.output);
       CHECK(!outcome.has("crashed"));
       return std::stoi(outcome.output);
     };
-    CHECK(count_of("for i in 1 2 3 4 5 6 7 8; do program & done; wait", "^sum 2000, compiles [01]$") == 8);
+    CHECK(count_of("for i in 1 2 3 4 5 6 7 8; do program & done; wait",
+                   "^sum 2000, compiles [01]$") == 8);
     CHECK(count_of("program", "^sum 2000, compiles 0$") == 1);
     CHECK(count_of("truncate -s -10 cache/*; program", "^sum 2000, compiles 1$") == 1);
     CHECK(count_of("rm -r pocl; program", "^sum 2000, compiles 0$") == 1);

@@ -22,7 +22,8 @@ Machine workstation() {
   add(machine.cuda, "cuda:0", "NVIDIA RTX 4090", "CUDA", DeviceKind::discrete_gpu, "a");
   add(machine.cuda, "cuda:1", "NVIDIA RTX 4090", "CUDA", DeviceKind::discrete_gpu, "b");
   add(machine.opencl, "opencl:0", "Oclgrind Simulator", "Oclgrind", DeviceKind::simulator);
-  add(machine.opencl, "opencl:1", "cpu-znver5", "Portable Computing Language (POCL)", DeviceKind::cpu);
+  add(machine.opencl, "opencl:1", "cpu-znver5", "Portable Computing Language (POCL)",
+      DeviceKind::cpu);
   add(machine.opencl, "opencl:2", "Intel(R) UHD Graphics", "Intel", DeviceKind::integrated_gpu);
   add(machine.opencl, "opencl:3", "NVIDIA RTX 4090", "NVIDIA CUDA", DeviceKind::discrete_gpu, "b");
   add(machine.opencl, "opencl:4", "Radeon RX 7900", "AMD", DeviceKind::discrete_gpu);
@@ -71,8 +72,10 @@ TEST_SUITE("selection") {
     check_error(ErrorCode::no_device, {"\"opencl:FPGA\"", "cuda:1", "Radeon RX 7900", "install"},
                 [&] { chosen(machine, "cuda:0, opencl:FPGA"); });
     check_error(ErrorCode::no_device, {"\"cuda:2\""}, [&] { chosen(machine, "cuda:2"); });
-    check_error(ErrorCode::no_device, {"\"gpu\"", "cuda: or opencl:"}, [&] { chosen(machine, "gpu"); });
-    check_error(ErrorCode::no_device, {"9 parts", "at most 8"}, [&] { chosen(machine, "opencl:cpu/9"); });
+    check_error(ErrorCode::no_device, {"\"gpu\"", "cuda: or opencl:"},
+                [&] { chosen(machine, "gpu"); });
+    check_error(ErrorCode::no_device, {"9 parts", "at most 8"},
+                [&] { chosen(machine, "opencl:cpu/9"); });
     check_error(ErrorCode::no_device, {"0 parts"}, [&] { chosen(machine, "opencl:cpu/0"); });
     machine.cuda = {{}, "Install a driver."};
     check_error(ErrorCode::no_device, {"\"cuda:0\"", "opencl:4", "Install a driver."},

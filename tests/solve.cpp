@@ -37,12 +37,24 @@ void check_solve(const weft::Context& context, const SolveCase& test) {
   x.read_back();
   double worst = 0;
   for (Index entry = 0; entry < test.count; ++entry) {
-    worst = std::max(worst, reference::solve_error(a.before(entry), b.before(entry), x.after(entry)));
+    worst =
+        std::max(worst, reference::solve_error(a.before(entry), b.before(entry), x.after(entry)));
   }
   CHECK(worst <= 1);
   // Among many random matrices, a few really are singular to single precision.
   CHECK(std::ranges::count(codes, 0) >= test.count - 1 - test.count / 1000);
   CHECK((test.factored || a.is_unchanged()));
+}
+
+template <class T>
+void check_size_class(const weft::Context& context, Index limit) {
+        for (const Index count : {1, 4, 5, 37}) {
+          for (const bool factored : {false, true}) {
+            const Index order = count == 1 ? limit : draw(limit == 4 ? 0 : limit / 2 + 1, limit);
+            const Index sides = count == 4 ? 70 : draw(0, 5);
+            check_solve<T>(context, with_random_layouts({order, sides, count, factored}));
+          }
+        }
 }
 
 /// Solves one system for each matrix, both ways, and expects `codes` from each.
@@ -68,13 +80,7 @@ TEST_SUITE("solve") {
       const Index sampled = Index{8} << draw(0, 2);
       for (const Index limit : {4, 8, 16, 32}) {
         if (!full() && limit != 4 && limit != sampled) continue;
-        for (const Index count : {1, 4, 5, 37}) {
-          for (const bool factored : {false, true}) {
-            const Index order = count == 1 ? limit : draw(limit == 4 ? 0 : limit / 2 + 1, limit);
-            const Index sides = count == 4 ? 70 : draw(0, 5);
-            check_solve<T>(context, with_random_layouts({order, sides, count, factored}));
-          }
-        }
+check_size_class<T>(context, limit);
       }
     });
   }
@@ -142,7 +148,8 @@ TEST_SUITE("solve") {
       };
       check_codes<T>(context, 2, of({1, 0, 0, 1, 1, 1, 1, 1, 1e-20, 0, 0, 1e20}), {0, 2, 0});
       const double nearly = 1 + 2 * reference::epsilon<T>;
-      check_codes<T>(context, 2, of({1, 1, 1, nearly, 0x1p-40, 0x1p20, 1, 0x1p60 * nearly}), {-2, -2});
+      check_codes<T>(context, 2, of({1, 1, 1, nearly, 0x1p-40, 0x1p20, 1, 0x1p60 * nearly}),
+                     {-2, -2});
       check_codes<T>(context, 2, of({1e-15, 3e15, 2e-15, 4e15, 1e-15, 3e-15, 2e15, 4e15}), {0, 0});
 
       const auto tenths = context.batch<T>(1, {3, 3}, of({.1, .2, .3, .4, .5, .6, .7, .8, .9}));
@@ -155,17 +162,24 @@ TEST_SUITE("solve") {
 
   TEST_CASE("bad operands are refused at the call, by name") {
     const auto make = [](Shape shape) { return context().batch<float>(2, shape); };
-    check_error(ErrorCode::shape_mismatch, {"weft::solve", "a is 3 x 4", "must be square"},
-                [&] { weft::solve(make({3, 4}), make({3, 1})); });
-    check_error(ErrorCode::shape_mismatch, {"a is 3 x 3", "b is 4 x 1"},
-                [&] { weft::solve(make({3, 3}), make({4, 1})); });
-    check_error(ErrorCode::shape_mismatch, {"b is 3 x 1", "it is 3 x 2"},
-                [&] { weft::solve(make({3, 3}), make({3, 1}), make({3, 2})); });
-    check_error(ErrorCode::unsupported, {"33 x 33"}, [&] { weft::solve(make({33, 33}), make({33, 1})); });
+    check_error(ErrorCode::shape_mismatch, {"weft::solve", "a is 3 x 4", "must be square"}, [&] {
+      weft::solve(make({3, 4}), make({3, 1}));
+    });
+    check_error(ErrorCode::shape_mismatch, {"a is 3 x 3", "b is 4 x 1"}, [&] {
+      weft::solve(make({3, 3}), make({4, 1}));
+    });
+    check_error(ErrorCode::shape_mismatch, {"b is 3 x 1", "it is 3 x 2"}, [&] {
+      weft::solve(make({3, 3}), make({3, 1}), make({3, 2}));
+    });
+    check_error(ErrorCode::unsupported, {"33 x 33"}, [&] {
+      weft::solve(make({33, 33}), make({33, 1}));
+    });
     const auto a = make({3, 3});
-    check_error(ErrorCode::invalid_argument, {"x overlaps the input a"}, [&] { weft::solve(a, a); });
-    check_error(ErrorCode::invalid_argument, {"x overlaps the input b"},
-                [&] { weft::solve(make({3, 3}), a, a.transposed()); });
+    check_error(ErrorCode::invalid_argument, {"x overlaps the input a"},
+                [&] { weft::solve(a, a); });
+    check_error(ErrorCode::invalid_argument, {"x overlaps the input b"}, [&] {
+      weft::solve(make({3, 3}), a, a.transposed());
+    });
   }
 }
 

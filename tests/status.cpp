@@ -13,7 +13,8 @@ struct Systems {
   Systems(const weft::Context& context, const std::vector<float>& middle)
       : a(context.batch<float>(3, {2, 2})),
         x(context.batch<float>(3, {2, 1}, std::vector<float>{1, 2, 3, 4, 5, 6})) {
-    for (int entry = 0; entry < 3; ++entry) a.slice(entry, 1).assign(entry == 1 ? middle : identity);
+    for (int entry = 0; entry < 3; ++entry)
+      a.slice(entry, 1).assign(entry == 1 ? middle : identity);
   }
 
   weft::Batch<float> a;
@@ -37,7 +38,8 @@ TEST_SUITE("status") {
       CHECK(status.to_host() == std::vector{0, 2, 0});
       const std::vector<float> solution = x.to_host();
       CHECK((std::isnan(solution[2]) && std::isnan(solution[3])));
-      CHECK(std::vector{solution[0], solution[1], solution[4], solution[5]} == std::vector<float>{1, 2, 5, 6});
+      CHECK(std::vector{solution[0], solution[1], solution[4], solution[5]} ==
+            std::vector<float>{1, 2, 5, 6});
     });
   }
 
@@ -77,7 +79,8 @@ TEST_SUITE("status") {
     const auto lu = weft::lu(a);
     CHECK(lu.status().to_host() == std::vector{0, 0, 0});
     const weft::Status solved = weft::solve(lu, x);
-    check_error(ErrorCode::singular, {"entry 1 ", "lost in rounding"}, [values = x] { values.to_host(); });
+    check_error(ErrorCode::singular, {"entry 1 ", "lost in rounding"},
+                [values = x] { values.to_host(); });
     CHECK(solved.to_host() == std::vector{0, -2, 0});
     CHECK(x.to_host()[3] == 0x1p22F);
   }

@@ -15,7 +15,8 @@ weft::Stencil random_stencil(int dimensions, int radius, int tries) {
   std::set<std::array<int, 3>> offsets = {{radius, 0, 0}};
   for (int point = 0; point < tries; ++point) {
     std::array<int, 3> offset{};
-    for (int axis = 0; axis < dimensions; ++axis) offset[axis] = static_cast<int>(draw(-radius, radius));
+    for (int axis = 0; axis < dimensions; ++axis)
+      offset[axis] = static_cast<int>(draw(-radius, radius));
     offsets.insert(offset);
   }
   std::vector<weft::StencilPoint> points;
@@ -33,12 +34,13 @@ weft::Extents random_extents(int dimensions) {
 }
 
 template <class T>
-void check_stencil(const weft::Context& context, const weft::Stencil& stencil, weft::Extents extents,
-                   const weft::StencilOptions& options, const weft::GridPlacement& placement) {
-  const auto [x, y, z] = extents.cells;
-  INFO(x * y * z, " cells, ", extents.cells[0], " in a row; ", options.steps, " steps, boundary ",
+void check_stencil(const weft::Context& context, const weft::Stencil& stencil,
+                   weft::Extents extents, const weft::StencilOptions& options,
+                   const weft::GridPlacement& placement) {
+  const Index cells = extents.cells[0] * extents.cells[1] * extents.cells[2];
+ INFO(cells, " cells, ", extents.cells[0], " in a row; ", options.steps, " steps, boundary ",
        static_cast<int>(options.boundary.kind), ", ", placement.over.size(), " devices");
-  const std::vector<T> values = random_values<T>(x * y * z);
+  const std::vector<T> values = random_values<T>(cells);
   const auto grid = context.grid<T>(extents, values, placement);
   weft::apply(stencil, grid, options);
   CHECK(grid.to_host() == reference::apply_stencil(stencil, extents, options, values));
@@ -72,7 +74,8 @@ TEST_SUITE("stencil") {
 
   TEST_CASE("large grids, and a stencil of many points") {
     for_each_target([](const weft::Context& context) {
-      check_stencil<float>(context, random_stencil(3, 2, 9), {101, 53, 29}, {2, Boundary::periodic}, {});
+      check_stencil<float>(context, random_stencil(3, 2, 9), {101, 53, 29}, {2, Boundary::periodic},
+                           {});
       check_stencil<float>(context, random_stencil(3, 3, 400), {30, 9, 8}, {1, boundaries[2]}, {});
     });
   }
@@ -96,7 +99,8 @@ TEST_SUITE("stencil") {
 
   TEST_CASE("only halos move between devices") {
     const weft::Context context(selectors(2));
-    const auto grid = context.grid<float>({100, 60}, random_values<float>(6000), {context.devices()});
+    const auto grid =
+        context.grid<float>({100, 60}, random_values<float>(6000), {context.devices()});
     REQUIRE(grid.parts().size() == 2);
     weft::apply(heat(), grid, {.steps = 7, .boundary = Boundary::zero_gradient});
     CHECK(context.counters().bytes_between_devices == 7 * 2 * 400);
@@ -112,7 +116,7 @@ TEST_SUITE("stencil") {
     std::vector<float> values = random_values<float>(size);
     const auto grid = context.grid<float>({size}, values, {context.devices()});
     weft::apply(shift, grid, {.steps = 5, .boundary = Boundary::periodic});
-    std::ranges::rotate(values, values.end() - 10);
+    std::rotate(values.begin(), values.end() - 10, values.end());
     CHECK(grid.to_host() == values);
     CHECK(context.counters().bytes_between_devices == 5 * 4 * 8);
   }
@@ -140,19 +144,25 @@ TEST_SUITE("stencil") {
 
   TEST_CASE("bad stencils, grids and options are refused by name") {
     const auto line = context().grid<float>({6}, std::vector<float>(6, 1));
-    check_error(ErrorCode::invalid_argument, {"name the boundary"},
-                [&] { weft::apply({{{1}, 1}}, line, {.steps = 2}); });
-    check_error(ErrorCode::invalid_argument, {"steps is -1"},
-                [&] { weft::apply({{{1}, 1}}, line, {-1, Boundary::periodic}); });
+    check_error(ErrorCode::invalid_argument, {"name the boundary"}, [&] {
+      weft::apply({{{1}, 1}}, line, {.steps = 2});
+    });
+    check_error(ErrorCode::invalid_argument, {"steps is -1"}, [&] {
+      weft::apply({{{1}, 1}}, line, {-1, Boundary::periodic});
+    });
     check_error(ErrorCode::shape_mismatch, {"along y", "1 dimensions"},
                 [&] { weft::apply(heat(), line, {.boundary = Boundary::periodic}); });
-    check_error(ErrorCode::invalid_argument, {"1e+300", "floats"},
-                [&] { weft::apply({{{1}, 1e300}}, line, {.boundary = Boundary::periodic}); });
+    check_error(ErrorCode::invalid_argument, {"1e+300", "floats"}, [&] {
+      weft::apply({{{1}, 1e300}}, line, {.boundary = Boundary::periodic});
+    });
     check_error(ErrorCode::unsupported, {"(0, -9, 0)", "8"}, [] { weft::Stencil({{{0, -9}, 1}}); });
-    check_error(ErrorCode::invalid_argument, {"(1, 0, 0)", "twice"}, [] { weft::Stencil({{{1}, 1}, {{1}, 2}}); });
+    check_error(ErrorCode::invalid_argument, {"(1, 0, 0)", "twice"}, [] {
+      weft::Stencil({{{1}, 1}, {{1}, 2}});
+    });
     check_error(ErrorCode::invalid_argument, {"nan"}, [] { weft::Stencil({{{1}, NAN}}); });
-    check_error(ErrorCode::shape_mismatch, {"5 values", "2 x 3 x 1"},
-                [] { context().grid<float>({2, 3}, std::vector<float>(5)); });
+    check_error(ErrorCode::shape_mismatch, {"5 values", "2 x 3 x 1"}, [] {
+      context().grid<float>({2, 3}, std::vector<float>(5));
+    });
     CHECK(line.to_host() == std::vector<float>(6, 1));
   }
 }

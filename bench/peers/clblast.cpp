@@ -37,8 +37,10 @@ void add_clblast(const Problem<T>& problem, const weft::DeviceDescription& devic
   if (problem.task.family != "gemm") return;
   const cl::CommandQueue& queue = queue_on(device.name);
   const auto upload = [&](const Matrices<T>& matrices) {
-    cl::Buffer buffer(queue.getInfo<CL_QUEUE_CONTEXT>(), CL_MEM_READ_WRITE, matrices.size() * sizeof(T));
-    check(queue.enqueueWriteBuffer(buffer, CL_TRUE, 0, matrices.size() * sizeof(T), matrices.values.data()),
+    cl::Buffer buffer(queue.getInfo<CL_QUEUE_CONTEXT>(), CL_MEM_READ_WRITE,
+                      matrices.size() * sizeof(T));
+    check(queue.enqueueWriteBuffer(buffer, CL_TRUE, 0, matrices.size() * sizeof(T),
+                                   matrices.values.data()),
           "clEnqueueWriteBuffer");
     return buffer;
   };

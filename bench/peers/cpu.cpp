@@ -38,7 +38,8 @@ struct Arrays {
   }
 
   Index steps() const {
-    return problem->task.family == "lu" ? std::min(problem->out.rows, problem->out.cols) : problem->out.rows;
+    return problem->task.family == "lu" ? std::min(problem->out.rows, problem->out.cols)
+                                        : problem->out.rows;
   }
   void reset() {
     const auto restore = [](const std::vector<T>& from, T* to) {
@@ -64,7 +65,8 @@ struct Arrays {
 template <class T>
 Contender<T> on_arrays(const char* name, const std::shared_ptr<Arrays<T>>& arrays,
                        const std::function<void()>& run) {
-  return {name, [arrays] { arrays->reset(); }, run, [arrays, run] {
+  return {name, [arrays] { arrays->reset(); }, run,
+          [arrays, run] {
             arrays->reset();
             run();
             const T* out = arrays->out.get();
@@ -88,7 +90,8 @@ void add_libxsmm([[maybe_unused]] const std::shared_ptr<Arrays<T>>& arrays,
   if constexpr (weft::Real<T>) {
     const Problem<T>& problem = *arrays->problem;
     const Sizes s(problem);
-    const int flags = LIBXSMM_GEMM_FLAGS(problem.task.transpose_a ? 'T' : 'N', problem.task.transpose_b ? 'T' : 'N');
+    const int flags = LIBXSMM_GEMM_FLAGS(problem.task.transpose_a ? 'T' : 'N',
+                                         problem.task.transpose_b ? 'T' : 'N');
     for (const int prefetch : {LIBXSMM_GEMM_PREFETCH_NONE, LIBXSMM_GEMM_PREFETCH_AL2BL2_VIA_C}) {
       const libxsmm_mmfunction<T> kernel(flags, s.m, s.n, s.k, s.lda, s.ldb, s.ldc, T(1),
                                          T(problem.task.reads_c ? 1 : 0), prefetch);
@@ -111,7 +114,8 @@ Contender<T> openblas_gemm(const std::shared_ptr<Arrays<T>>& arrays) {
   const std::array<T, 2> scalars = {T(1), T(task.reads_c ? 1 : 0)};
   return loop("OpenBLAS", arrays, [=, s = Sizes(*arrays->problem)](Entry<T> at) {
     const auto scalar = [&](std::size_t index) {
-      return reference::for_type<T>(scalars[index], scalars[index], &scalars[index], &scalars[index]);
+      return reference::for_type<T>(scalars[index], scalars[index], &scalars[index],
+                                    &scalars[index]);
     };
     reference::for_type<T>(cblas_sgemm, cblas_dgemm, cblas_cgemm, cblas_zgemm)(
         CblasColMajor, op_a, op_b, s.m, s.n, s.k, scalar(0), at.a, s.lda, at.b, s.ldb, scalar(1),
@@ -156,16 +160,17 @@ Contender<T> openmp_stencil(const std::shared_ptr<Arrays<T>>& arrays) {
       {5, stencil_row<T, 5>},   {7, stencil_row<T, 7>},   {9, stencil_row<T, 9>},
       {13, stencil_row<T, 13>}, {25, stencil_row<T, 25>}, {27, stencil_row<T, 27>}};
   arrays->a = aligned_array<T>(problem.out.size());
-  return on_arrays<T>("OpenMP", arrays, [arrays, &problem, update = by_points.at(problem.points.size())] {
-    const auto cells = extents_of(problem.task).cells;
-    for (Index step = 0; step < problem.task.steps; ++step) {
+  return on_arrays<T>(
+      "OpenMP", arrays, [arrays, &problem, update = by_points.at(problem.points.size())] {
+        const auto cells = extents_of(problem.task).cells;
+        for (Index step = 0; step < problem.task.steps; ++step) {
 #pragma omp parallel for schedule(static)
-      for (Index row = 0; row < cells[1] * cells[2]; ++row) {
-        update(problem.points, cells, row, arrays->out.get(), arrays->a.get() + row * cells[0]);
-      }
-      std::swap(arrays->a, arrays->out);
-    }
-  });
+          for (Index row = 0; row < cells[1] * cells[2]; ++row) {
+            update(problem.points, cells, row, arrays->out.get(), arrays->a.get() + row * cells[0]);
+          }
+          std::swap(arrays->a, arrays->out);
+        }
+      });
 }
 
 }  // namespace

@@ -18,7 +18,8 @@ void multiply(Entry<T> at) {
 template <class T, int N>
 void factor_in_place(T* matrix, std::int32_t* pivots) {
   int exchanges = 0;
-  Eigen::internal::partial_lu_impl<T, Eigen::ColMajor, int, N>::blocked_lu(N, N, matrix, N, pivots, exchanges);
+  Eigen::internal::partial_lu_impl<T, Eigen::ColMajor, int, N>::blocked_lu(N, N, matrix, N, pivots,
+                                                                           exchanges);
 }
 
 template <class T, int N>

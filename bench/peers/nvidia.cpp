@@ -94,7 +94,8 @@ Contender<T> on_arrays(const char* name, const std::shared_ptr<Arrays<T>>& array
     call(*arrays);
     finish();
   };
-  return {name, [arrays] { arrays->reset(); }, run, [arrays, run] {
+  return {name, [arrays] { arrays->reset(); }, run,
+          [arrays, run] {
             arrays->reset();
             run();
             return Result<T>{arrays->out.to_host(), arrays->pivots.to_host()};
@@ -103,33 +104,37 @@ Contender<T> on_arrays(const char* name, const std::shared_ptr<Arrays<T>>& array
 
 template <class T>
 void call_cublas(cublasHandle_t handle, const Problem<T>& problem, const Arrays<T>& on) {
-  using Native = decltype(reference::for_type<T>(float{}, double{}, cuComplex{}, cuDoubleComplex{}));
+  using Native =
+      decltype(reference::for_type<T>(float{}, double{}, cuComplex{}, cuDoubleComplex{}));
   const auto one = [](auto* pointer) { return reinterpret_cast<Native*>(pointer); };
-  const auto each = [](const DeviceArray<T*>& all) { return reinterpret_cast<Native**>(all.get()); };
+  const auto each = [](const DeviceArray<T*>& all) {
+    return reinterpret_cast<Native**>(all.get());
+  };
   const Sizes& s = on.s;
   if (on.task.family == "gemm") {
     alignas(16) std::array<T, 2> scalars = {T(1), T(on.task.reads_c ? 1 : 0)};
-    check(reference::for_type<T>(cublasSgemmStridedBatched, cublasDgemmStridedBatched,
-                                 cublasCgemmStridedBatched, cublasZgemmStridedBatched)(
-              handle, on.task.transpose_a ? CUBLAS_OP_T : CUBLAS_OP_N,
-              on.task.transpose_b ? CUBLAS_OP_T : CUBLAS_OP_N, s.m, s.n, s.k, one(scalars.data()),
-              one(on.a.get()), s.lda, problem.a.stride(), one(on.b.get()), s.ldb, problem.b.stride(),
-              one(&scalars[1]), one(on.out.get()), s.ldc, problem.out.stride(), on.count),
-          "gemmStridedBatched");
+    check(
+        reference::for_type<T>(cublasSgemmStridedBatched, cublasDgemmStridedBatched,
+                               cublasCgemmStridedBatched, cublasZgemmStridedBatched)(
+            handle, on.task.transpose_a ? CUBLAS_OP_T : CUBLAS_OP_N,
+            on.task.transpose_b ? CUBLAS_OP_T : CUBLAS_OP_N, s.m, s.n, s.k, one(scalars.data()),
+            one(on.a.get()), s.lda, problem.a.stride(), one(on.b.get()), s.ldb, problem.b.stride(),
+            one(&scalars[1]), one(on.out.get()), s.ldc, problem.out.stride(), on.count),
+        "gemmStridedBatched");
     return;
   }
   const bool solves = on.task.family == "solve";
   check(reference::for_type<T>(cublasSgetrfBatched, cublasDgetrfBatched, cublasCgetrfBatched,
-                               cublasZgetrfBatched)(handle, s.m, each(solves ? on.each_a : on.each_out),
-                                                    solves ? s.lda : s.ldc, on.pivots.get(),
-                                                    on.info.get(), on.count),
+                               cublasZgetrfBatched)(
+            handle, s.m, each(solves ? on.each_a : on.each_out), solves ? s.lda : s.ldc,
+            on.pivots.get(), on.info.get(), on.count),
         "getrfBatched");
   if (!solves) return;
   int info = 0;
   check(reference::for_type<T>(cublasSgetrsBatched, cublasDgetrsBatched, cublasCgetrsBatched,
                                cublasZgetrsBatched)(handle, CUBLAS_OP_N, s.m, s.n, each(on.each_a),
-                                                    s.lda, on.pivots.get(), each(on.each_out), s.ldc,
-                                                    &info, on.count),
+                                                    s.lda, on.pivots.get(), each(on.each_out),
+                                                    s.ldc, &info, on.count),
         "getrsBatched");
 }
 
@@ -196,9 +201,8 @@ void add_nvidia_peers(const Problem<T>& problem, Contenders<T>& contenders) {
   if (problem.task.family == "stencil") return;
   const auto arrays = std::make_shared<Arrays<T>>(problem);
   if (problem.task.family != "lu" || problem.out.rows == problem.out.cols) {
-    contenders.push_back(on_arrays("cuBLAS", arrays, [&problem](const Arrays<T>& on) {
-      call_cublas(cublas(), problem, on);
-    }));
+    contenders.push_back(on_arrays(
+        "cuBLAS", arrays, [&problem](const Arrays<T>& on) { call_cublas(cublas(), problem, on); }));
   }
   if (magma() != nullptr) {
     contenders.push_back(on_arrays("MAGMA", arrays, [](const Arrays<T>& on) { magma()->run(on); }));

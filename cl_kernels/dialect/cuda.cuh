@@ -102,14 +102,14 @@ struct weft_shifted {
   constexpr T operator<<(long count) const { return value << int(count & (8 * sizeof(T) - 1)); }
   constexpr T operator>>(long count) const { return value >> int(count & (8 * sizeof(T) - 1)); }
 };
-#define WEFT_SHIFT(op)                                                    \
-  template <class T>                                                      \
+#define WEFT_SHIFT(op)                                                           \
+  template <class T>                                                             \
   constexpr auto operator op(T a, weft_shift)->weft_shifted<decltype(+a op 0)> { \
-    return {+a};                                                          \
-  }                                                                       \
-  template <class T>                                                      \
-  T& operator op##=(T& a, weft_shift_count by) {                          \
-    return a = a op weft_shift() op by.count;                             \
+    return {+a};                                                                 \
+  }                                                                              \
+  template <class T>                                                             \
+  T& operator op##=(T& a, weft_shift_count by) {                                 \
+    return a = a op weft_shift() op by.count;                                    \
   }
 WEFT_SHIFT(<<)
 WEFT_SHIFT(>>)
@@ -168,20 +168,20 @@ struct alignas(4 * sizeof(T)) weft_vector<T, 4> {
 #define WEFT_VECTOR weft_vector<T, N>
 #define WEFT_OR_SCALAR typename weft_same<WEFT_VECTOR>::type
 #define WEFT_ON_VECTORS template <class T, int N>
-#define WEFT_EACH_LANE(expression)                                    \
-  WEFT_VECTOR result;                                                 \
+#define WEFT_EACH_LANE(expression)                                                \
+  WEFT_VECTOR result;                                                             \
   _Pragma("unroll") for (int i = 0; i < N; ++i) result.weft_at(i) = (expression); \
   return result
 
-#define WEFT_OPERATOR(op)                                                             \
-  WEFT_ON_VECTORS WEFT_VECTOR operator op(WEFT_VECTOR a, WEFT_OR_SCALAR b) {          \
-    WEFT_EACH_LANE(a.weft_at(i) op b.weft_at(i));                                     \
-  }                                                                                   \
+#define WEFT_OPERATOR(op)                                                                 \
+  WEFT_ON_VECTORS WEFT_VECTOR operator op(WEFT_VECTOR a, WEFT_OR_SCALAR b) {              \
+    WEFT_EACH_LANE(a.weft_at(i) op b.weft_at(i));                                         \
+  }                                                                                       \
   WEFT_ON_VECTORS WEFT_VECTOR operator op(typename weft_same<T>::type a, WEFT_VECTOR b) { \
-    return WEFT_VECTOR(a) op b;                                                       \
-  }                                                                                   \
-  WEFT_ON_VECTORS WEFT_VECTOR& operator op##=(WEFT_VECTOR& a, WEFT_OR_SCALAR b) {     \
-    return a = a op b;                                                                \
+    return WEFT_VECTOR(a) op b;                                                           \
+  }                                                                                       \
+  WEFT_ON_VECTORS WEFT_VECTOR& operator op##=(WEFT_VECTOR& a, WEFT_OR_SCALAR b) {         \
+    return a = a op b;                                                                    \
   }
 WEFT_OPERATOR(+)
 WEFT_OPERATOR(-)
@@ -204,17 +204,25 @@ template <class T, class From, int N>
 WEFT_VECTOR weft_converted(weft_vector<From, N> from) {
   WEFT_EACH_LANE((T)from.weft_at(i));
 }
-#define WEFT_VECTOR_TYPE(T, N)                                       \
-  typedef weft_vector<T, N> T##N;                                    \
-  template <class From>                                              \
-  T##N as_##T##N(From from) { return weft_same_bits<T##N>(from); }   \
-  template <class From>                                              \
-  T##N convert_##T##N(weft_vector<From, N> from) { return weft_converted<T>(from); }
-#define WEFT_TYPE(T)                                        \
-  template <class From>                                     \
-  T as_##T(From from) { return weft_same_bits<T>(from); }   \
-  template <class From>                                     \
-  T convert_##T(From from) { return (T)from; }              \
+#define WEFT_VECTOR_TYPE(T, N)                     \
+  typedef weft_vector<T, N> T##N;                  \
+  template <class From>                            \
+  T##N as_##T##N(From from) {                      \
+    return weft_same_bits<T##N>(from);             \
+  }                                                \
+  template <class From>                            \
+  T##N convert_##T##N(weft_vector<From, N> from) { \
+    return weft_converted<T>(from);                \
+  }
+#define WEFT_TYPE(T)                \
+  template <class From>             \
+  T as_##T(From from) {             \
+    return weft_same_bits<T>(from); \
+  }                                 \
+  template <class From>             \
+  T convert_##T(From from) {        \
+    return (T)from;                 \
+  }                                 \
   WEFT_VECTOR_TYPE(T, 2) WEFT_VECTOR_TYPE(T, 3) WEFT_VECTOR_TYPE(T, 4)
 WEFT_TYPE(char)
 WEFT_TYPE(uchar)
@@ -227,13 +235,13 @@ WEFT_TYPE(ulong)
 WEFT_TYPE(float)
 WEFT_TYPE(double)
 
-#define WEFT_TRANSFERS(load, store, LANES)                                   \
-  template <class T, int N = LANES>                                          \
-  WEFT_VECTOR load(size_t index, const T* from) {                            \
-    WEFT_EACH_LANE(from[index * N + i]);                                     \
-  }                                                                          \
-  template <class T>                                                         \
-  void store(weft_vector<T, LANES> value, size_t index, T* to) {             \
+#define WEFT_TRANSFERS(load, store, LANES)                                    \
+  template <class T, int N = LANES>                                           \
+  WEFT_VECTOR load(size_t index, const T* from) {                             \
+    WEFT_EACH_LANE(from[index * N + i]);                                      \
+  }                                                                           \
+  template <class T>                                                          \
+  void store(weft_vector<T, LANES> value, size_t index, T* to) {              \
     for (int i = 0; i < LANES; ++i) to[index * LANES + i] = value.weft_at(i); \
   }
 WEFT_TRANSFERS(vload2, vstore2, 2)
@@ -242,19 +250,19 @@ WEFT_TRANSFERS(vload4, vstore4, 4)
 
 // Functions. Those that CUDA lacks, or means otherwise, come first.
 
-#define WEFT_FOR_REALS(T)                                                     \
-  inline T mad(T a, T b, T c) { return a * b + c; }                           \
-  inline T mix(T a, T b, T share) { return a + (b - a) * share; }             \
-  inline T step(T edge, T x) { return x < edge ? 0 : 1; }                     \
-  inline T sign(T x) { return x > 0 ? 1 : x < 0 ? -1 : x == 0 ? x : 0; }      \
-  inline T pown(T x, int n) { return ::pow(x, (T)n); }                        \
-  inline T powr(T x, T y) { return x < 0 ? (T)NAN : ::pow(x, y); }            \
-  inline T native_divide(T a, T b) { return a / b; }                          \
-  inline T native_recip(T x) { return 1 / x; }                                \
-  inline T sincos(T x, T* cosine) { return *cosine = ::cos(x), ::sin(x); }    \
-  inline int isnan(T x) { return x != x; }                                    \
-  inline int isinf(T x) { return ::fabs(x) == (T)INFINITY; }                  \
-  inline int isfinite(T x) { return ::fabs(x) < (T)INFINITY; }                \
+#define WEFT_FOR_REALS(T)                                                  \
+  inline T mad(T a, T b, T c) { return a * b + c; }                        \
+  inline T mix(T a, T b, T share) { return a + (b - a) * share; }          \
+  inline T step(T edge, T x) { return x < edge ? 0 : 1; }                  \
+  inline T sign(T x) { return x > 0 ? 1 : x < 0 ? -1 : x == 0 ? x : 0; }   \
+  inline T pown(T x, int n) { return ::pow(x, (T)n); }                     \
+  inline T powr(T x, T y) { return x < 0 ? (T)NAN : ::pow(x, y); }         \
+  inline T native_divide(T a, T b) { return a / b; }                       \
+  inline T native_recip(T x) { return 1 / x; }                             \
+  inline T sincos(T x, T* cosine) { return *cosine = ::cos(x), ::sin(x); } \
+  inline int isnan(T x) { return x != x; }                                 \
+  inline int isinf(T x) { return ::fabs(x) == (T)INFINITY; }               \
+  inline int isfinite(T x) { return ::fabs(x) < (T)INFINITY; }             \
   inline int signbit(T x) { return ::copysign((T)1, x) < 0; }
 WEFT_FOR_REALS(float)
 WEFT_FOR_REALS(double)
@@ -265,14 +273,14 @@ WEFT_FOR_REALS(double)
 #define native_sin sin
 #define native_cos cos
 
-#define WEFT_FOR_INTEGERS(T, Unsigned, leading_zeros, ones, high_product)     \
-  inline Unsigned abs(T x) { return x < 0 ? -(Unsigned)x : x; }               \
-  inline T clz(T x) { return leading_zeros(x); }                              \
-  inline T popcount(T x) { return ones(x); }                                  \
-  inline T mul_hi(T a, T b) { return high_product(a, b); }                    \
-  inline T mul24(T a, T b) { return a * b; }                                  \
-  inline T mad24(T a, T b, T c) { return a * b + c; }                         \
-  inline T rotate(T x, T by) {                                                \
+#define WEFT_FOR_INTEGERS(T, Unsigned, leading_zeros, ones, high_product)              \
+  inline Unsigned abs(T x) { return x < 0 ? -(Unsigned)x : x; }                        \
+  inline T clz(T x) { return leading_zeros(x); }                                       \
+  inline T popcount(T x) { return ones(x); }                                           \
+  inline T mul_hi(T a, T b) { return high_product(a, b); }                             \
+  inline T mul24(T a, T b) { return a * b; }                                           \
+  inline T mad24(T a, T b, T c) { return a * b + c; }                                  \
+  inline T rotate(T x, T by) {                                                         \
     return ((Unsigned)x << weft_shift() << by) | ((Unsigned)x >> weft_shift() >> -by); \
   }
 WEFT_FOR_INTEGERS(int, uint, __clz, __popc, __mulhi)
@@ -310,8 +318,8 @@ WEFT_ONE(rint) WEFT_ONE(round) WEFT_ONE(rsqrt) WEFT_ONE(sin) WEFT_ONE(sinh) WEFT
 WEFT_ONE(sqrt) WEFT_ONE(tan) WEFT_ONE(tanh) WEFT_ONE(tgamma) WEFT_ONE(trunc)
 WEFT_TWO(atan2) WEFT_TWO(copysign) WEFT_TWO(fdim) WEFT_TWO(fmax) WEFT_TWO(fmin) WEFT_TWO(fmod)
 WEFT_TWO(hypot) WEFT_TWO(max) WEFT_TWO(min) WEFT_TWO(nextafter) WEFT_TWO(pow) WEFT_TWO(remainder)
-// clang-format on
-using ::fma;
+    // clang-format on
+    using ::fma;
 using ::frexp;
 using ::ldexp;
 
@@ -348,10 +356,10 @@ WEFT_ON_VECTORS WEFT_VECTOR cross(WEFT_VECTOR a, WEFT_VECTOR b) {
   return result;
 }
 
-#define WEFT_ATOMIC(name, native)                                    \
-  template <class T>                                                 \
-  T name(volatile T* at, typename weft_same<T>::type value) {        \
-    return native((T*)at, value);                                    \
+#define WEFT_ATOMIC(name, native)                             \
+  template <class T>                                          \
+  T name(volatile T* at, typename weft_same<T>::type value) { \
+    return native((T*)at, value);                             \
   }
 WEFT_ATOMIC(atomic_add, atomicAdd)
 WEFT_ATOMIC(atomic_sub, atomicSub)
@@ -362,9 +370,13 @@ WEFT_ATOMIC(atomic_and, atomicAnd)
 WEFT_ATOMIC(atomic_or, atomicOr)
 WEFT_ATOMIC(atomic_xor, atomicXor)
 template <class T>
-T atomic_inc(volatile T* at) { return atomic_add(at, 1); }
+T atomic_inc(volatile T* at) {
+  return atomic_add(at, 1);
+}
 template <class T>
-T atomic_dec(volatile T* at) { return atomic_sub(at, 1); }
+T atomic_dec(volatile T* at) {
+  return atomic_sub(at, 1);
+}
 template <class T>
 T atomic_cmpxchg(volatile T* at, typename weft_same<T>::type expected,
                  typename weft_same<T>::type value) {

@@ -59,7 +59,8 @@ INLINE Value product(Value a, Value b) {
   return make_value(fma(a.re, b.re, -(a.im * b.im)), fma(a.re, b.im, a.im * b.re));
 }
 INLINE Value multiply_add(Value a, Value b, Value c) {
-  return make_value(fma(-a.im, b.im, fma(a.re, b.re, c.re)), fma(a.im, b.re, fma(a.re, b.im, c.im)));
+  return make_value(fma(-a.im, b.im, fma(a.re, b.re, c.re)),
+                    fma(a.im, b.re, fma(a.re, b.im, c.im)));
 }
 INLINE Value choose(Ints take_a, Value a, Value b) {
   return make_value(take_a ? a.re : b.re, take_a ? a.im : b.im);

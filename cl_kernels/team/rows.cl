@@ -8,12 +8,22 @@
 // GPUs need every index into `a` to be a constant. On a CPU that pays only for small matrices.
 #if UNROLLED
 #define UNROLL_STEPS UNROLL
-#define FOR_STEPS(k, count) UNROLL for (int k = 0; k < MAX_STEPS; ++k) if (k < (count))
-#define FOR_STEPS_BACK(k, count) UNROLL for (int k = MAX_STEPS - 1; k >= 0; --k) if (k < (count))
+#define FOR_STEPS(k, count)           \
+  UNROLL                              \
+  for (int k = 0; k < MAX_STEPS; ++k) \
+    if (k < (count))
+#define FOR_STEPS_BACK(k, count)           \
+  UNROLL                                   \
+  for (int k = MAX_STEPS - 1; k >= 0; --k) \
+    if (k < (count))
 #else
 #define UNROLL_STEPS ROLLED
-#define FOR_STEPS(k, count) ROLLED for (int k = 0; k < (count); ++k)
-#define FOR_STEPS_BACK(k, count) ROLLED for (int k = (count)-1; k >= 0; --k)
+#define FOR_STEPS(k, count) \
+  ROLLED                    \
+  for (int k = 0; k < (count); ++k)
+#define FOR_STEPS_BACK(k, count) \
+  ROLLED                         \
+  for (int k = (count)-1; k >= 0; --k)
 #endif
 
 // Where a kernel says how each entry ended. See Status and FlagPage.

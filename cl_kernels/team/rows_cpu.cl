@@ -5,12 +5,23 @@
 #define ENTRIES_AT_ONCE WIDTH
 #define EXCHANGED_AT_ONCE (16 / PARTS)
 
-#define FOR_MY_ROWS(r, team) UNROLL_STEPS for (int r = 0; r < (team)->rows; ++r)
+#define FOR_MY_ROWS(r, team) \
+  UNROLL_STEPS               \
+  for (int r = 0; r < (team)->rows; ++r)
 #define FOR_ROW_AT(r, team, k) for (int r = (k); r <= (k); ++r)
-#define FOR_ROWS_ABOVE(r, team, k) UNROLL_STEPS for (int r = 0; r < (k); ++r)
-#define FOR_ROWS_BELOW(r, team, k) UNROLL_STEPS for (int r = (k) + 1; r < (team)->rows; ++r)
+#define FOR_ROWS_ABOVE(r, team, k) \
+  UNROLL_STEPS                     \
+  for (int r = 0; r < (k); ++r)
+#define FOR_ROWS_BELOW(r, team, k) \
+  UNROLL_STEPS                     \
+  for (int r = (k) + 1; r < (team)->rows; ++r)
 // Every index is a constant although k is not, so a SharedRow stays in registers.
-#define FOR_COLS_AFTER(j, k) UNROLL for (int j = COLS - 1; j > 0; --j) if (j <= (k)) break; else
+#define FOR_COLS_AFTER(j, k)         \
+  UNROLL                             \
+  for (int j = COLS - 1; j > 0; --j) \
+    if (j <= (k))                    \
+      break;                         \
+    else
 
 // A row as the whole team sees it; a copy, so that it can stay in registers.
 typedef struct {
@@ -124,7 +135,7 @@ INLINE void conjugate_rows(Value (*a)[MY_ROWS], Window window) {
 // `a` has `width` columns, and zeros in those that the window lacks.
 INLINE void load_rows(const Team* team, Value (*a)[MY_ROWS], int width, Window window) {
   for (int j = window.cols; j < width; ++j) {
-    FOR_MY_ROWS(r, team) a[j][r] = real_value(0);
+    FOR_MY_ROWS (r, team) a[j][r] = real_value(0);
   }
   move_rows(a, window, false);
   conjugate_rows(a, window);
@@ -146,7 +157,7 @@ INLINE void look_ahead(const Team* team, Window matrices, int k) {
 INLINE Ints find_pivot(const Team* team, const Value* column, int k) {
   Reals largest = magnitude(column[k]);
   Ints pivot = k;
-  FOR_ROWS_BELOW(r, team, k) {
+  FOR_ROWS_BELOW (r, team, k) {
     const Reals size = magnitude(column[r]);
     const Ints larger = size > largest;
     largest = larger ? size : largest;
@@ -216,9 +227,10 @@ INLINE SharedRow share_sides(const Team* team, Value (*x)[MY_ROWS], int k) {
 
 INLINE Ints team_min(const Team* team, Ints value) { return value; }
 
-INLINE void load_factors(Team* team, Value (*a)[MY_ROWS], Window factors, global const int* pivots) {
+INLINE void load_factors(Team* team, Value (*a)[MY_ROWS], Window factors,
+                         global const int* pivots) {
   load_rows(team, a, COLS, factors);
-  FOR_MY_ROWS(r, team) {
+  FOR_MY_ROWS (r, team) {
     for (int lane = 0; lane < WIDTH; ++lane) {
       const int pivot = pivots[(team->entry + min(lane, team->entries - 1)) * team->rows + r];
       ((INTEGER*)&team->pivots[r])[lane] = clamp(pivot, 1, team->rows) - 1;
@@ -229,7 +241,7 @@ INLINE void load_factors(Team* team, Value (*a)[MY_ROWS], Window factors, global
 // Loads right-hand sides, with their rows exchanged as the matrix's were.
 INLINE void load_sides(const Team* team, Value (*x)[MY_ROWS], Window window) {
   load_rows(team, x, SIDES, window);
-  FOR_MY_ROWS(k, team) exchange_columns(team, x, SIDES, k, team->pivots[k]);
+  FOR_MY_ROWS (k, team) exchange_columns(team, x, SIDES, k, team->pivots[k]);
 }
 
 INLINE void store_pivots(const Team* team, global int* pivots) {

@@ -6,19 +6,25 @@
 #define TEAMS (GROUP_SIZE / TEAM_SIZE)
 #define ENTRIES_AT_ONCE TEAMS
 
-#define FOR_ROWS_IF(r, condition) UNROLL for (int r = 0; r < MY_ROWS; ++r) if (condition)
-#define FOR_MY_ROWS(r, team) FOR_ROWS_IF(r, (team)->position >= 0)
-#define FOR_ROW_AT(r, team, k) FOR_ROWS_IF(r, (team)->position == (k))
-#define FOR_ROWS_ABOVE(r, team, k) FOR_ROWS_IF(r, (team)->position < (k))
-#define FOR_ROWS_BELOW(r, team, k) FOR_ROWS_IF(r, (team)->position > (k))
-#define FOR_COLS_AFTER(j, k) UNROLL for (int j = (k) + 1; j < COLS; ++j)
+#define FOR_ROWS_IF(r, condition)   \
+  UNROLL                            \
+  for (int r = 0; r < MY_ROWS; ++r) \
+    if (condition)
+#define FOR_MY_ROWS(r, team) FOR_ROWS_IF (r, (team)->position >= 0)
+#define FOR_ROW_AT(r, team, k) FOR_ROWS_IF (r, (team)->position == (k))
+#define FOR_ROWS_ABOVE(r, team, k) FOR_ROWS_IF (r, (team)->position < (k))
+#define FOR_ROWS_BELOW(r, team, k) FOR_ROWS_IF (r, (team)->position > (k))
+#define FOR_COLS_AFTER(j, k) \
+  UNROLL                     \
+  for (int j = (k) + 1; j < COLS; ++j)
 
 // U is packed by rows. Each starts at a multiple of 16 bytes, so that loads can be that wide.
 #define PACKED (16 / (PARTS * REAL_BITS / 8))
 #define ROW_PITCH (CEIL_DIV(COLS, PACKED) * PACKED)
 // The place that column 0 of `row` would have.
 #define ROW_START(row) \
-  ((row)*ROW_PITCH - PACKED * ((row) / PACKED) * (2 * (row) + 2 - PACKED * ((row) / PACKED + 1)) / 2)
+  ((row)*ROW_PITCH -   \
+   PACKED * ((row) / PACKED) * (2 * (row) + 2 - PACKED * ((row) / PACKED + 1)) / 2)
 #define UPPER_SIZE (ROW_START(MAX_STEPS - 1) + ROW_PITCH)
 // An odd number of 16 bytes, which spreads the teams of a warp over the banks.
 #define TEAM_PITCH ((CEIL_DIV(UPPER_SIZE + ROWS * SIDES, PACKED) | 1) * PACKED)
@@ -92,7 +98,8 @@ INLINE void store_rows(const Team* team, Value (*a)[MY_ROWS], int width, Window 
   UNROLL
   for (int j = 0; j < width; ++j) {
     if (j >= window.cols) continue;
-    *element_at(window, 0, team->position, j) = element_of(conjugated_if(window.conjugated, a[j][0]));
+    *element_at(window, 0, team->position, j) =
+        element_of(conjugated_if(window.conjugated, a[j][0]));
   }
 }
 
@@ -135,7 +142,8 @@ INLINE Value upper_at(const Team* team, Value (*a)[MY_ROWS], int row, int col) {
   return value_of(team->shared[ROW_START(row) + col]);
 }
 
-INLINE void load_factors(Team* team, Value (*a)[MY_ROWS], Window factors, global const int* pivots) {
+INLINE void load_factors(Team* team, Value (*a)[MY_ROWS], Window factors,
+                         global const int* pivots) {
   load_rows(team, a, COLS, factors);
   const int row = team->position;
   UNROLL
@@ -143,7 +151,7 @@ INLINE void load_factors(Team* team, Value (*a)[MY_ROWS], Window factors, global
     if (row >= 0 && j >= row) team->shared[ROW_START(row) + j] = element_of(a[j][0]);
   }
   team_sync();
-  FOR_STEPS_BACK(k, team->entries * team->rows) {
+  FOR_STEPS_BACK (k, team->entries * team->rows) {
     const int pivot = clamp(pivots[team->entry * team->rows + k], 1, team->rows) - 1;
     team->origin = exchanged(team->origin, k, pivot);
   }

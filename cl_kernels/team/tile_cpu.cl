@@ -37,8 +37,8 @@ INLINE void stage_panels(Panels* panels, Window left, Window right, long rows_ab
 
 INLINE Value left_strip(const Panels* panels, Window left, long rows_above, int strip, int step) {
   if (PACK_LEFT) return panels->left[step][strip];
-  return conjugated_if(left.conjugated,
-                       load_consecutive(element_at(left, 0, strip_start(left, strip, rows_above), step)));
+  return conjugated_if(left.conjugated, load_consecutive(element_at(
+                                            left, 0, strip_start(left, strip, rows_above), step)));
 }
 
 INLINE Value right_value(const Panels* panels, Window right, int step, int col) {

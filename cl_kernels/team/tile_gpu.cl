@@ -40,7 +40,7 @@ INLINE Value from_run(local const Element* first, int index) {
 }
 
 // The chunks that one work-item moves, of TEAMS matrices of this size.
-#define TURNS(rows, cols) CEIL_DIV(TEAMS*(rows) * (cols), CHUNK* GROUP_SIZE)
+#define TURNS(rows, cols) CEIL_DIV(TEAMS*(rows) * (cols), CHUNK * GROUP_SIZE)
 
 typedef struct {
   int team, row, col;
@@ -62,7 +62,9 @@ INLINE Spot spot_of(Window window, int turn, uint rows, uint cols) {
   spot.row = by_rows ? within / cols : within % rows;
   spot.col = by_rows ? within % cols : within / rows;
   const bool tight = step.entry == rows * cols && (by_rows ? step.row == cols : step.col == rows);
-  spot.offset = tight ? number : (ulong)(spot.team * step.entry + spot.row * step.row + spot.col * step.col) / CHUNK;
+  spot.offset =
+      tight ? number
+            : (ulong)(spot.team * step.entry + spot.row * step.row + spot.col * step.col) / CHUNK;
   return spot;
 }
 
@@ -129,7 +131,8 @@ INLINE Value left_strip(local const Panels* panels, Window left, long rows_above
 }
 
 INLINE Value right_value(local const Panels* panels, Window right, int step, int col) {
-  return from_run(&panels->at[my_team() * TEAM_PITCH + RIGHT_START + my_col(col) * RIGHT_PITCH], step);
+  return from_run(&panels->at[my_team() * TEAM_PITCH + RIGHT_START + my_col(col) * RIGHT_PITCH],
+                  step);
 }
 
 INLINE void store_tile(local Panels* panels, Window out, long rows_above,

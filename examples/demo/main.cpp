@@ -40,7 +40,8 @@ void with_progress(const char* label, int steps, const auto& run_steps) {
     const auto done = [&](long part) { return static_cast<int>(steps * part / stretches); };
     run_steps(done(stretch) - done(stretch - 1));
     if (redraws) {
-      fmt::print("\r{:<8}[{:<{}}] step {}", label, std::string(stretch, '#'), stretches, done(stretch));
+      fmt::print("\r{:<8}[{:<{}}] step {}", label, std::string(stretch, '#'), stretches,
+                 done(stretch));
     } else if (stretch % 4 == 0) {
       fmt::print("{}% ", 100 * stretch / stretches);
     }
@@ -81,7 +82,8 @@ void write_picture(const Fields& fields, const Options& options) {
   for (std::size_t cell = 0; cell < fields[0].size(); ++cell) {
     const double u = fields[0][cell] / most_u;
     const double w = fields[2][cell] / most_w;
-    for (const double level : {12 + 243 * u + 20 * w, 14 + 90 * u + 140 * w, 40 - 150 * u + 235 * w}) {
+    for (const double level :
+         {12 + 243 * u + 20 * w, 14 + 90 * u + 140 * w, 40 - 150 * u + 235 * w}) {
       pixels.push_back(static_cast<png_byte>(std::fmin(std::fmax(level, 0), 255)));
     }
   }
@@ -106,13 +108,16 @@ int run(int argc, char** argv) {
   bool in_double = true;
   for (const weft::Device device : context.devices()) {
     const weft::DeviceDescription& facts = device.description();
-    fmt::print("Device {}: {} {} ({})\n", device.index(), facts.selector, facts.name, facts.platform);
+    fmt::print("Device {}: {} {} ({})\n", device.index(), facts.selector, facts.name,
+               facts.platform);
     in_double = in_double && facts.has_double;
   }
   fmt::print("{0} x {0} cells in {1}; each of {2} steps is 3 stencils and {3} solves of 3 x 3\n",
-             options.side, in_double ? "double" : "float", options.steps, options.side * options.side);
+             options.side, in_double ? "double" : "float", options.steps,
+             options.side * options.side);
 
-  const Fields found = in_double ? simulate<double>(context, options) : simulate<float>(context, options);
+  const Fields found =
+      in_double ? simulate<double>(context, options) : simulate<float>(context, options);
   Fields expected = initial_fields(options.side);
   with_progress("serial", options.steps, [&](int steps) {
     for (int step = 0; step < steps; ++step) serial_step(expected, options.side);

@@ -20,7 +20,8 @@ void diffuse(std::vector<double>& field, double rate, int side) {
   };
   for (int y = 0; y < side; ++y) {
     for (int x = 0; x < side; ++x) {
-      field[x + side * y] += rate * (at(x - 1, y) + at(x + 1, y) + at(x, y - 1) + at(x, y + 1) - 4 * at(x, y));
+      field[x + side * y] +=
+          rate * (at(x - 1, y) + at(x + 1, y) + at(x, y - 1) + at(x, y + 1) - 4 * at(x, y));
     }
   }
 }

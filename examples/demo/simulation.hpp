@@ -44,14 +44,18 @@ class Simulation {
       const std::vector<T> values(start[species].begin(), start[species].end());
       grids_[species] = context.grid<T>({side, side}, values, {.over = context.devices()});
       const double rate = diffusivity[species] * dt / (dx * dx);
-      diffusion_.push_back(
-          {{{0, 0}, 1 - 4 * rate}, {{-1, 0}, rate}, {{1, 0}, rate}, {{0, -1}, rate}, {{0, 1}, rate}});
+      diffusion_.push_back({{{0, 0}, 1 - 4 * rate},
+                            {{-1, 0}, rate},
+                            {{1, 0}, rate},
+                            {{0, -1}, rate},
+                            {{0, 1}, rate}});
     }
   }
 
   weft::Event step() const {
     for (std::size_t species = 0; species < 3; ++species) {
-      weft::apply(diffusion_[species], grids_[species], {.boundary = weft::Boundary::zero_gradient});
+      weft::apply(diffusion_[species], grids_[species],
+                  {.boundary = weft::Boundary::zero_gradient});
     }
     for (const weft::GridPart& part : grids_[0].parts()) {
       const auto [u, v, w] = cells_of(part);
@@ -90,7 +94,9 @@ class Simulation {
   }
 
   std::array<weft::Buffer<T>, 3> cells_of(const weft::GridPart& part) const {
-    const auto slice = [&](const weft::Grid<T>& grid) { return grid.values().slice(part.first, part.size); };
+    const auto slice = [&](const weft::Grid<T>& grid) {
+      return grid.values().slice(part.first, part.size);
+    };
     return {slice(grids_[0]), slice(grids_[1]), slice(grids_[2])};
   }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <memory>
+#include <utility>
 #include <vector>
 
 #include "weft/error.hpp"
@@ -22,7 +23,7 @@ struct Position {
 
 /// The root cause of failed work, shared with everything that was skipped because of it.
 struct Failure {
-  explicit Failure(const Error& cause) : error(cause) {}
+  explicit Failure(Error cause) : error(std::move(cause)) {}
 
   Error error;
   bool reported = false;
@@ -67,8 +68,13 @@ class TicketSet {
   void erase_if(const auto& unwanted) { std::erase_if(positions_, unwanted); }
 
   bool all_of(const auto& holds) const {
-    return std::ranges::all_of(positions_, [&](Position at) { return holds(Ticket{at, {}}); }) &&
-           std::ranges::all_of(promises_, [&](const auto& of) { return holds(Ticket{{}, of}); });
+    return std::ranges::all_of(positions_,
+                               [&](Position at) {
+                                 return holds(Ticket{at, {}});
+                               }) &&
+           std::ranges::all_of(promises_, [&](const auto& of) {
+             return holds(Ticket{{}, of});
+           });
   }
   bool empty() const { return positions_.empty() && promises_.empty(); }
   const std::vector<Position>& positions() const { return positions_; }

@@ -13,7 +13,8 @@ void print_devices(const std::vector<weft::DeviceDescription>& chosen) {
   constexpr const char* row = "{:<7} {:<10} {:<15} {:>5} {:>10} {:<5} {}\n";
   fmt::print(row, "chosen", "selector", "kind", "units", "memory", "fp64", "name");
   for (const weft::DeviceDescription& device : weft::available_devices()) {
-    const auto times = std::ranges::count(chosen, device.selector, &weft::DeviceDescription::selector);
+    const auto times =
+        std::ranges::count(chosen, device.selector, &weft::DeviceDescription::selector);
     fmt::print(row, times > 1 ? fmt::format("* x{}", times) : std::string(times, '*'),
                device.selector, to_string(device.kind), device.compute_units,
                fmt::format("{:.1f} GiB", static_cast<double>(device.memory_bytes) / (1 << 30)),

@@ -77,7 +77,8 @@ Lease Pool::take(Index bytes) {
 Lease Pool::take_idle(Index bytes) {
   bytes = power_of_two_above(std::max(bytes, 4 * kibibyte));
   auto& blocks = free_[bytes];
-  return !blocks.empty() && executor_->ended(blocks.front().users) ? reuse(blocks) : allocate(bytes);
+  return !blocks.empty() && executor_->ended(blocks.front().users) ? reuse(blocks)
+                                                                   : allocate(bytes);
 }
 
 void Pool::throttle(Lock& lock) {
@@ -97,8 +98,7 @@ void Pool::give(Block block) {
 
 void Pool::trim(Index keep) {
   if (free_bytes_ <= keep) return;
-  for (auto size = free_.rbegin(); size != free_.rend(); ++size) {
-    auto& [bytes, blocks] = *size;
+  for (auto& [bytes, blocks] : free_) {
     while (free_bytes_ > keep && !blocks.empty() && executor_->ended(blocks.front().users)) {
       blocks.pop_front();
       free_bytes_ -= bytes;

@@ -76,7 +76,7 @@ class Pool {
 
   Source source_;
   Executor* executor_;
-  std::map<Index, std::deque<Block>> free_;  ///< By size, oldest first.
+  std::map<Index, std::deque<Block>, std::greater<>> free_;  ///< By size, oldest first.
   Index taken_bytes_ = 0;
   Index free_bytes_ = 0;
 };

@@ -11,12 +11,12 @@ namespace weft::jit {
 namespace {
 
 bool is_reserved_in_cpp(const Token& token) {
-  return token.is_any({"alignas",   "alignof",  "and",       "blockDim", "blockIdx",  "catch",
-                       "class",     "compl",    "constexpr", "decltype", "delete",    "explicit",
-                       "export",    "friend",   "gridDim",   "mutable",  "namespace", "new",
-                       "noexcept",  "not",      "nullptr",   "operator", "or",        "protected",
-                       "public",    "template", "this",      "threadIdx", "throw",    "try",
-                       "typeid",    "typename", "using",     "virtual",  "warpSize",  "xor"});
+  return token.is_any({"alignas",  "alignof",  "and",       "blockDim",  "blockIdx",  "catch",
+                       "class",    "compl",    "constexpr", "decltype",  "delete",    "explicit",
+                       "export",   "friend",   "gridDim",   "mutable",   "namespace", "new",
+                       "noexcept", "not",      "nullptr",   "operator",  "or",        "protected",
+                       "public",   "template", "this",      "threadIdx", "throw",     "try",
+                       "typeid",   "typename", "using",     "virtual",   "warpSize",  "xor"});
 }
 
 /// Whether `local` at `index` puts variables in local memory, as opposed to pointing there.
@@ -77,7 +77,8 @@ void rewrite_literal(Tokens& tokens, const Aliases& aliases, std::size_t open) {
   tokens.replace(close, ">");
 }
 
-/// OpenCL C takes a shift count modulo the width. An object-like macro is left, as `#if` may use it.
+/// OpenCL C takes a shift count modulo the width. An object-like macro is left, as `#if` may use
+/// it.
 void rewrite_shift(Tokens& tokens, std::size_t index) {
   const Token& shift = tokens[index];
   if (shift.directive != 0) {

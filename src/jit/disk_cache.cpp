@@ -26,7 +26,7 @@ std::string header(const std::string& key, std::string_view binary) {
 }  // namespace
 
 fs::path DiskCache::default_folder() {
-  if (const fs::path own = detail::environment("WEFT_CACHE_DIR"); !own.empty()) return own;
+  if (fs::path own = detail::environment("WEFT_CACHE_DIR"); !own.empty()) return own;
   if (const fs::path all = detail::environment("XDG_CACHE_HOME"); !all.empty()) return all / "weft";
   const fs::path home = detail::environment("HOME");
   return home.empty() ? home : home / ".cache" / "weft";

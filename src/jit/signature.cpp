@@ -13,7 +13,8 @@ namespace {
 using Kind = detail::ElementType::Kind;
 
 std::size_t skip_attributes(const Tokens& tokens, std::size_t index) {
-  while (tokens[index].is_any({"__attribute__", "GROUPS_OF"})) index = tokens.closing(index + 1) + 1;
+  while (tokens[index].is_any({"__attribute__", "GROUPS_OF"}))
+    index = tokens.closing(index + 1) + 1;
   return index;
 }
 
@@ -115,7 +116,8 @@ void Aliases::expand(const Token& token, std::vector<Token>& expansion, int dept
   constexpr int deepest = 16;
   constexpr std::size_t longest = 64;
   const auto known = meanings_.find(token.text);
-  if (known == meanings_.end() || !known->second || depth == deepest || expansion.size() > longest) {
+  if (known == meanings_.end() || !known->second || depth == deepest ||
+      expansion.size() > longest) {
     expansion.push_back(token);
     return;
   }
@@ -145,9 +147,10 @@ std::vector<Definition> find_kernel(const Tokens& tokens, std::string_view name)
     found.push_back(std::move(definition));
   }
   if (found.empty()) {
-    detail::fail(ErrorCode::compile_failed,
-                 "the source has no 'kernel void {}(...) {{' outside of macros; its kernels are: {}",
-                 name, others.empty() ? "none" : fmt::format("{}", fmt::join(others, ", ")));
+    detail::fail(
+        ErrorCode::compile_failed,
+        "the source has no 'kernel void {}(...) {{' outside of macros; its kernels are: {}", name,
+        others.empty() ? "none" : fmt::format("{}", fmt::join(others, ", ")));
   }
   return found;
 }

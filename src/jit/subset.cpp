@@ -16,7 +16,7 @@ using Names = std::set<std::string_view>;
 /// The subset's functions are the names in CUDA's prelude, so the two can't drift apart.
 const Names& prelude_names() {
   static const Names names = [] {
-    Names found = {"if",     "else",   "for",           "while",   "do",     "switch",
+    Names found = {"if",     "else",   "for",           "while",   "do",      "switch",
                    "return", "sizeof", "__attribute__", "_Pragma", "defined", "case"};
     const Tokens tokens(embedded_file("dialect/cuda.cuh"));
     for (std::size_t index = 0; index < tokens.size(); ++index) found.insert(tokens[index].text);
@@ -80,7 +80,8 @@ void check_subset(const Tokens& tokens) {
   const Names own = own_names(tokens);
   // A macro that pastes names can define functions that no token shows.
   bool pastes = false;
-  for (std::size_t index = 0; index < tokens.size(); ++index) pastes = pastes || tokens[index].is("##");
+  for (std::size_t index = 0; index < tokens.size(); ++index)
+    pastes = pastes || tokens[index].is("##");
 
   for (std::size_t index = 0; index < tokens.size(); ++index) {
     const Token& token = tokens[index];
@@ -99,7 +100,8 @@ void check_subset(const Tokens& tokens) {
       outside("the name");
     } else if (own.contains(token.text) || pastes) {
       continue;
-    } else if (token.is_name() && tokens[index - 1].is_any({".", "->"}) && !tokens[index - 2].is(".")) {
+    } else if (token.is_name() && tokens[index - 1].is_any({".", "->"}) &&
+               !tokens[index - 2].is(".")) {
       if (!token.is_any({"x", "y", "z", "w", "s0", "s1", "s2", "s3"})) outside("the swizzle");
     } else if (is_call(tokens, index) && !prelude_names().contains(token.text) &&
                !is_conversion(token.text)) {
@@ -112,8 +114,8 @@ bool sees_groups(const Tokens& tokens) {
   for (std::size_t index = 0; index < tokens.size(); ++index) {
     const Token& token = tokens[index];
     if (token.is_qualifier("local") || token.text.find("_group_") != std::string_view::npos ||
-        token.is_any({"barrier", "get_local_id", "get_local_size", "get_num_groups",
-                      "get_global_size"})) {
+        token.is_any(
+            {"barrier", "get_local_id", "get_local_size", "get_num_groups", "get_global_size"})) {
       return true;
     }
   }

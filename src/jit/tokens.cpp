@@ -43,7 +43,8 @@ std::size_t number_length(std::string_view rest) {
 
 std::size_t quoted_length(std::string_view rest) {
   std::size_t at = 1;
-  while (at < rest.size() && rest[at] != rest[0] && rest[at] != '\n') at += rest[at] == '\\' ? 2 : 1;
+  while (at < rest.size() && rest[at] != rest[0] && rest[at] != '\n')
+    at += rest[at] == '\\' ? 2 : 1;
   return at < rest.size() && rest[at] == rest[0] ? at + 1 : std::min(at, rest.size());
 }
 

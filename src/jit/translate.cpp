@@ -42,8 +42,11 @@ void rewrite_entry(Tokens& tokens, const Definition& definition, const Source& s
   if (source.guarded) {
     const std::size_t close = definition.closing_parenthesis;
     if (tokens[close - 1].is("void")) tokens.replace(close - 1, "");
-    tokens.replace(close, fmt::format("{}WeftRange weft_range)", definition.spans.empty() ? "" : ", "));
-    opening += "if (WEFT_OUTSIDE(weft_range)) return; ";
+    tokens.replace(close,
+                   fmt::format("{}ulong4 weft_range)", definition.spans.empty() ? "" : ", "));
+    opening +=
+        "if (get_global_id(0) >= weft_range.x || get_global_id(1) >= weft_range.y || "
+        "get_global_id(2) >= weft_range.z) return; ";
   }
   tokens.replace(definition.opening_brace, opening + source.preamble);
 }
@@ -59,10 +62,10 @@ std::string translate(const Source& source, backend::Api api) {
   for (const Definition& definition : find_kernel(tokens, source.name)) {
     rewrite_entry(tokens, definition, source, api);
   }
-  return fmt::format("{}{}#line 1 \"{}.cl\"\n{}\n\n{}",
-                     embedded_file(for_cuda ? "dialect/cuda.cuh" : "dialect/opencl.cl"),
-                     embedded_file("dialect/range.cl"), source.name, tokens.edited(),
-                     for_cuda ? "WEFT_END\n" : "");
+  // OpenCL gets no prelude, because NVIDIA's compiler ignores #line in its log.
+  if (!for_cuda) return tokens.edited() + '\n';
+  return fmt::format("{}#line 1 \"{}.cl\"\n{}\n\nWEFT_END\n", embedded_file("dialect/cuda.cuh"),
+                     source.name, tokens.edited());
 }
 
 }  // namespace weft::jit

@@ -11,7 +11,7 @@ namespace weft::jit {
 struct Source {
   std::string text;
   std::string name;
-  /// Work-items past the end of the range return at once; the range is a last, added parameter.
+  /// Work-items past the end of the range return at once; the range is an added, last ulong4.
   bool guarded = false;
   /// Statements to put first in the kernel's body.
   std::string preamble;
@@ -20,7 +20,7 @@ struct Source {
 /// The name that a kernel has after `translate`.
 std::string entry_name(std::string_view name);
 
-/// Source for one API's compiler, with its prelude. Lines keep their numbers.
+/// Source for one API's compiler. Lines keep their numbers.
 std::string translate(const Source& source, backend::Api api);
 
 }  // namespace weft::jit

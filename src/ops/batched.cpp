@@ -61,7 +61,8 @@ Index end_of_launch(const BatchView& view, Interval entries, Index largest_bytes
 }
 
 bool any_ragged(std::initializer_list<Operand> operands) {
-  return std::ranges::any_of(operands, [](const Operand& one) { return one.view->ragged != nullptr; });
+  return std::ranges::any_of(operands,
+                             [](const Operand& one) { return one.view->ragged != nullptr; });
 }
 
 }  // namespace
@@ -85,7 +86,8 @@ void check_output(const Operand& output, std::initializer_list<Operand> inputs) 
          output.name);
   }
   for (const auto& [name, view] : inputs) {
-    if (view->storage == output.view->storage && overlap(region_of(*view), region_of(*output.view))) {
+    if (view->storage == output.view->storage &&
+        overlap(region_of(*view), region_of(*output.view))) {
       fail(ErrorCode::invalid_argument, "the output {} overlaps the input {}", output.name, name);
     }
   }

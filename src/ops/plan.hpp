@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <complex>
 #include <cstring>
@@ -14,6 +15,14 @@ namespace weft::detail {
 
 /// What a work-group on a CPU should read and write, so that scheduling it costs next to nothing.
 inline constexpr Index cpu_group_bytes = 128 * kibibyte;
+
+/// The work-group that suits a GPU's batched kernels, and the local memory that they may take.
+inline Index gpu_group_size(const backend::DeviceInfo& device) {
+  return std::min<Index>(device.max_group, 128);
+}
+inline Index usable_local_bytes(const backend::DeviceInfo& device) {
+  return std::min(device.local_bytes, 48 * kibibyte);
+}
 
 /// The lanes of a CPU's vectors.
 Index vector_width(const backend::DeviceInfo& device, ElementType type);

@@ -57,7 +57,8 @@ std::shared_ptr<detail::Runtime> open_runtime(std::string_view selectors, Source
 }  // namespace
 
 const char* to_string(DeviceKind kind) {
-  constexpr std::array names = {"discrete GPU", "integrated GPU", "CPU", "accelerator", "simulator"};
+  constexpr std::array names = {"discrete GPU", "integrated GPU", "CPU", "accelerator",
+                                "simulator"};
   return names.at(static_cast<std::size_t>(kind));
 }
 
@@ -117,10 +118,10 @@ std::vector<Device> Context::devices() const {
 
 Device Context::device(Index index, SourceLocation where) const {
   if (index < 0 || index >= runtime_->device_count()) {
-    throw Error(ErrorCode::invalid_argument,
-                fmt::format("there is no device {}: the context has {}", index,
-                            runtime_->device_count()),
-                "Context::device", where);
+    throw Error(
+        ErrorCode::invalid_argument,
+        fmt::format("there is no device {}: the context has {}", index, runtime_->device_count()),
+        "Context::device", where);
   }
   return {runtime_.get(), static_cast<int>(index)};
 }

@@ -46,7 +46,8 @@ void copy_unlocked(const backend::Copy& copy, const std::byte* from, std::byte* 
 /// The parts of a download that are under way. It waits for them all, as they write to `values`.
 class Downloads {
  public:
-  Downloads(Executor& executor, std::byte* values, Lock& lock) : executor_(&executor), lock_(&lock) {
+  Downloads(Executor& executor, std::byte* values, Lock& lock)
+      : executor_(&executor), lock_(&lock) {
     array_.host = values;
   }
   Downloads(const Downloads&) = delete;
@@ -96,7 +97,8 @@ class Downloads {
 
 /// With several devices, new data waits on the host until a call shows where it is needed.
 int Runtime::upload_target(const Storage& storage, const Region& region) {
-  const std::vector<Home> found = device_count() == 1 ? std::vector<Home>(1) : homes(storage, region);
+  const std::vector<Home> found =
+      device_count() == 1 ? std::vector<Home>(1) : homes(storage, region);
   if (found.size() != 1) return host;
   const int device = found.front().device;
   return region.hull.size() * storage.type.bytes <= largest_replica(device) ? device : host;
@@ -127,8 +129,8 @@ void Runtime::upload(Storage& storage, const Region& region, const std::byte* va
     Dependencies dependencies;
     storage.tracker.before_write(chunk, replica.id, dependencies);
     dependencies.order.prune(executor_.progress());
-    Operation copy{target,
-                   backend::Copy{staged, storage.place(replica, chunk), storage.extents(chunk)}, call};
+    Operation copy{
+        target, backend::Copy{staged, storage.place(replica, chunk), storage.extents(chunk)}, call};
     const Ticket ticket = executor_.submit(copy, dependencies);
     staging.block.users.add(ticket);
     storage.tracker.record_write(chunk, replica.id, ticket, nullptr);
@@ -138,13 +140,15 @@ void Runtime::upload(Storage& storage, const Region& region, const std::byte* va
   });
 }
 
-void Runtime::download(Storage& storage, const Region& region, std::byte* values, const Call& call) {
+void Runtime::download(Storage& storage, const Region& region, std::byte* values,
+                       const Call& call) {
   const Index element_bytes = storage.type.bytes;
   Lock lock(mutex_);
   Tracker::Survey survey;
   storage.tracker.survey(region, survey);
   if (!survey.written) {
-    fail(ErrorCode::unwritten_data, "some of the {} elements have never been written", region.size());
+    fail(ErrorCode::unwritten_data, "some of the {} elements have never been written",
+         region.size());
   }
   const SuspectsPtr suspects = Checks::merged(survey.suspects);
   std::vector<Checks::Reading> flags = checks_.start_reading(suspects, call);

@@ -93,7 +93,8 @@ Pool& Memories::pool_for(int device, int partner, Index bytes) {
 
 Interval Memories::range_to_allocate(Storage& storage, int device, Interval range) const {
   const Index size = storage.geometry.size();
-  const bool is_small = size * storage.type.bytes <= (device == host ? small_on_host : small_on_device);
+  const bool is_small =
+      size * storage.type.bytes <= (device == host ? small_on_host : small_on_device);
   const bool has_one_home = device != host && pools_.size() == 1;
   // Shifting windows would otherwise take more room than the whole.
   const bool is_outgrown = storage.replicated[device] + range.size() > size + size / 2;

@@ -48,7 +48,8 @@ std::vector<Share> spread(const Runtime& runtime, std::span<const int> devices, 
   const Index best = speed(runtime.info(fastest(runtime, devices)));
   std::vector<int> helpers;
   for (const int device : devices) {
-    const bool has_enough = helpers.empty() || (std::ssize(helpers) + 1) * least_share_bytes <= bytes;
+    const bool has_enough =
+        helpers.empty() || (std::ssize(helpers) + 1) * least_share_bytes <= bytes;
     if (4 * speed(runtime.info(device)) >= 3 * best && has_enough) helpers.push_back(device);
   }
   return equal_shares(helpers, items);

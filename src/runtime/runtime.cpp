@@ -79,8 +79,8 @@ std::vector<Home> Runtime::homes(const Storage& storage, const Region& region) {
     }
   }
   std::ranges::sort(found, {}, &Home::first);
-  const auto repeats = std::ranges::unique(found, {}, &Home::device);
-  found.erase(repeats.begin(), repeats.end());
+  const auto same_device = [](Home a, Home b) { return a.device == b.device; };
+  found.erase(std::unique(found.begin(), found.end(), same_device), found.end());
   return found;
 }
 

@@ -78,7 +78,8 @@ Offers matching(const backend::Discovery& backend, std::string_view wanted) {
   Offers offers;
   for (const backend::Offer& offer : backend.offers) offers.push_back(&offer);
   if (wanted.empty()) return best_of(offers);
-  if (wanted == "gpu") return best_of(of_kinds(offers, {DeviceKind::discrete_gpu, DeviceKind::integrated_gpu}));
+  if (wanted == "gpu")
+    return best_of(of_kinds(offers, {DeviceKind::discrete_gpu, DeviceKind::integrated_gpu}));
   if (wanted == "cpu") return best_of(of_kinds(offers, {DeviceKind::cpu}));
   // Cards have numbers for names too: "4090" is one, "1" is not.
   if (const auto number = as_number(wanted); number && *number < 100) {
@@ -93,7 +94,8 @@ Offers matching(const backend::Discovery& backend, std::string_view wanted) {
 
 void add_choices(const Machine& machine, std::string_view selector, std::vector<Choice>& choices) {
   const std::string form =
-      "Write cuda: or opencl: and then a number, gpu, cpu or part of a name; /2 splits a CPU in two.";
+      "Write cuda: or opencl: and then a number, gpu, cpu or part of a name; /2 splits a CPU in "
+      "two.";
   std::string wanted = folded(selector);
   std::size_t parts = 1;
   if (const std::size_t slash = wanted.rfind('/'); slash != std::string::npos) {
@@ -112,8 +114,9 @@ void add_choices(const Machine& machine, std::string_view selector, std::vector<
   if (found.empty()) {
     refuse(machine, fmt::format("the selector \"{}\" matches no device", selector),
            !backend.offers.empty()
-               ? form + "\nFor a device that is not listed, install its vendor's driver; for the "
-                        "CPU, POCL (on Debian and Ubuntu: apt install pocl-opencl-icd)."
+               ? form +
+                     "\nFor a device that is not listed, install its vendor's driver; for the "
+                     "CPU, POCL (on Debian and Ubuntu: apt install pocl-opencl-icd)."
                : backend.why_none);
   }
   for (const backend::Offer* offer : found) {

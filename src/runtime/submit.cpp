@@ -137,8 +137,8 @@ void Runtime::submit(std::span<Task> tasks, const Call& call, TicketSet& work) {
       lock);
   // Copies go first, or those from one device would queue behind its share of this call.
   if (tasks.size() > 1) {
- for (Task& task : tasks) fetch(task, call);
-}
+    for (Task& task : tasks) fetch(task, call);
+  }
   for (Task& task : tasks) {
     if (&task != tasks.data()) executor_.throttle(lock);
     work.add(commit(task, call, lock));

@@ -67,7 +67,8 @@ void compile_everywhere(UserKernel& kernel, bool opencl_only, bool has_double) {
   }
   if (!kernel.devices.empty()) return;
   capable_devices(runtime, has_double);
-  fail(ErrorCode::unsupported, "the kernel is for OpenCL only, and no OpenCL device here can run it");
+  fail(ErrorCode::unsupported,
+       "the kernel is for OpenCL only, and no OpenCL device here can run it");
 }
 
 std::shared_ptr<UserKernel> make_kernel(std::shared_ptr<Runtime> runtime, std::string_view source,
@@ -132,7 +133,8 @@ void check_argument(UserKernel& kernel, std::size_t index, const KernelArgument&
   UserKernel::Parameter& parameter = kernel.parameters[index];
   const auto refuse = [&](std::string_view reason) {
     fail(ErrorCode::invalid_argument, "argument {} of kernel '{}', '{}{} {}', {}", index + 1,
-         kernel.source.name, parameter.type, parameter.is_pointer ? "*" : "", parameter.name, reason);
+         kernel.source.name, parameter.type, parameter.is_pointer ? "*" : "", parameter.name,
+         reason);
   };
   if (parameter.is_pointer != (argument.buffer != nullptr)) {
     refuse(parameter.is_pointer ? "needs read(), overwrite(), update() or accumulate() of a buffer"
@@ -141,8 +143,9 @@ void check_argument(UserKernel& kernel, std::size_t index, const KernelArgument&
   if (parameter.is_pointer && parameter.is_const && argument.mode != Mode::read) {
     refuse("is const, so it needs read()");
   }
-  if (parameter.builtin ? !fits(*parameter.builtin, argument)
-                        : parameter.type != "void" && !has_size(kernel, parameter, argument.type.bytes)) {
+  if (parameter.builtin
+          ? !fits(*parameter.builtin, argument)
+          : parameter.type != "void" && !has_size(kernel, parameter, argument.type.bytes)) {
     refuse(fmt::format("is given {}", describe(argument.type)));
   }
   if (parameter.builtin && parameter.is_pointer &&
@@ -212,7 +215,8 @@ void shape_launch(const UserKernel& kernel, const Range& range, Task& task) {
     }
     if (group > info.max_group_extents[axis] || (size *= group) > limit) {
       fail(ErrorCode::unsupported, "groups of {} are too large: {} takes {} work-items, within {}",
-           to_string(launch.group), info.description.name, limit, to_string(info.max_group_extents));
+           to_string(launch.group), info.description.name, limit,
+           to_string(info.max_group_extents));
     }
     launch.groups[axis] = ceil_div(range.items[axis], group);
     if (launch.groups[axis] > info.max_groups[axis]) {
@@ -221,34 +225,36 @@ void shape_launch(const UserKernel& kernel, const Range& range, Task& task) {
            info.max_groups[axis]);
     }
   }
-  if (kernel.source.guarded) task.add_value(range.items);
+  if (kernel.source.guarded)
+    task.add_value(std::array{range.items[0], range.items[1], range.items[2], Index{0}});
 }
 
-Event launch(Runtime& runtime, const Kernel& kernel, const Range& range, std::initializer_list<KernelArgument> arguments, const Call& call) {
-    UserKernel* state = kernel.state();
-    if (state == nullptr || state->runtime.get() != &runtime) {
-      fail(ErrorCode::invalid_argument, "the kernel was not made by this context");
+Event launch(Runtime& runtime, const Kernel& kernel, const Range& range,
+             std::initializer_list<KernelArgument> arguments, const Call& call) {
+  UserKernel* state = kernel.state();
+  if (state == nullptr || state->runtime.get() != &runtime) {
+    fail(ErrorCode::invalid_argument, "the kernel was not made by this context");
+  }
+  if (arguments.size() != state->parameters.size()) {
+    fail(ErrorCode::invalid_argument, "kernel '{}' takes {} arguments, not {}", state->source.name,
+         state->parameters.size(), arguments.size());
+  }
+  Task task;
+  for (const KernelArgument& argument : arguments) {
+    check_argument(*state, task.launch.arguments.size(), argument);
+    if (argument.buffer == nullptr) {
+      task.add_bytes(argument.value, argument.type.bytes);
+    } else {
+      Storage& storage = runtime.storage_of(argument.buffer->storage, "a buffer");
+      task.add({&storage, region_of(*argument.buffer), argument.mode});
     }
-    if (arguments.size() != state->parameters.size()) {
-      fail(ErrorCode::invalid_argument, "kernel '{}' takes {} arguments, not {}",
-                   state->source.name, state->parameters.size(), arguments.size());
-    }
-    Task task;
-    for (const KernelArgument& argument : arguments) {
-      check_argument(*state, task.launch.arguments.size(), argument);
-      if (argument.buffer == nullptr) {
-        task.add_bytes(argument.value, argument.type.bytes);
-      } else {
-        Storage& storage = runtime.storage_of(argument.buffer->storage, "a buffer");
-        task.add({&storage, region_of(*argument.buffer), argument.mode});
-      }
-    }
-    const auto [x, y, z] = range.items;
-    if (checked_product(checked_product(x, y), z) == 0) return {};
-    task.device = choose_device(*state, task, range.placement);
-    task.launch.kernel = state->on_device[task.device];
-    shape_launch(*state, range, task);
-    return runtime.submit({&task, 1}, call);
+  }
+  const auto [x, y, z] = range.items;
+  if (checked_product(checked_product(x, y), z) == 0) return {};
+  task.device = choose_device(*state, task, range.placement);
+  task.launch.kernel = state->on_device[task.device];
+  shape_launch(*state, range, task);
+  return runtime.submit({&task, 1}, call);
 }
 
 }  // namespace
@@ -264,9 +270,8 @@ Kernel Context::kernel(std::string_view source, std::string_view name, KernelOpt
 Event Context::launch_with(const Kernel& kernel, const Range& range,
                            std::initializer_list<detail::KernelArgument> arguments) const {
   const detail::Call call{"Context::launch", range.where};
-  return detail::as_call(call, [&] {
-    return detail::launch(*runtime_, kernel, range, arguments, call);
-  });
+  return detail::as_call(call,
+                         [&] { return detail::launch(*runtime_, kernel, range, arguments, call); });
 }
 
 }  // namespace weft

@@ -101,7 +101,8 @@ BufferView make_buffer(Runtime& runtime, ElementType type, Index size) {
 }
 
 BatchView make_batch(Runtime& runtime, ElementType type, Index count, Shape shape) {
-  return packed_batch(runtime.make_storage(type, {{shape.rows, shape.cols, count}}), 0, count, shape);
+  return packed_batch(runtime.make_storage(type, {{shape.rows, shape.cols, count}}), 0, count,
+                      shape);
 }
 
 BatchView make_batch(Runtime& runtime, ElementType type, std::span<const Shape> shapes) {
@@ -110,7 +111,8 @@ BatchView make_batch(Runtime& runtime, ElementType type, std::span<const Shape> 
   Index size = 0;
   for (const Shape shape : shapes) {
     if (shape.rows < 0 || shape.cols < 0) {
-      fail(ErrorCode::invalid_argument, "entry {} has the shape {}", entries->size(), to_string(shape));
+      fail(ErrorCode::invalid_argument, "entry {} has the shape {}", entries->size(),
+           to_string(shape));
     }
     entries->push_back({shape, size});
     size = checked_product(size + area(shape), 1);
@@ -160,8 +162,8 @@ Index size_of(const BatchView& view) {
 BatchView as_batch(const BufferView& values, Index count, Shape shape, SourceLocation where) {
   return as_call({"Batch", where}, [&] {
     if (checked_product(area(shape), count) != values.size) {
-      fail(ErrorCode::shape_mismatch, "{} matrices of {} don't make up a buffer of {} values", count,
-           to_string(shape), values.size);
+      fail(ErrorCode::shape_mismatch, "{} matrices of {} don't make up a buffer of {} values",
+           count, to_string(shape), values.size);
     }
     return packed_batch(values.storage, values.first, count, shape);
   });

@@ -1,5 +1,6 @@
 // BLAS's GEMM on weft, to be preloaded into Netlib's testers. At exit it prints how many calls
-// reached weft. With WEFT_SHIM_SPOIL set it gives weft a wrong alpha, which the testers must notice.
+// reached weft. With WEFT_SHIM_SPOIL set it gives weft a wrong alpha, which the testers must
+// notice.
 #include <algorithm>
 #include <cctype>
 #include <cstdio>
@@ -8,6 +9,7 @@
 
 #include "weft/weft.hpp"
 
+// NOLINTNEXTLINE(readability-identifier-naming): Fortran names it.
 extern "C" void xerbla_(const char* routine, const int* argument, std::size_t length);
 
 namespace {
@@ -31,7 +33,8 @@ Shim& shim() {
 /// The whole array goes to the device, so that the testers see any write between the columns.
 template <class T>
 weft::Batch<T> upload(const T* values, int leading, int cols) {
-  return shim().context.batch<T>(1, {leading, cols}, {values, static_cast<std::size_t>(leading) * cols});
+  return shim().context.batch<T>(1, {leading, cols},
+                                 {values, static_cast<std::size_t>(leading) * cols});
 }
 
 template <class T>
@@ -68,10 +71,10 @@ char upper(const char* letter) { return static_cast<char>(std::toupper(*letter))
 }  // namespace
 
 // NOLINTBEGIN(bugprone-macro-parentheses): T is a type.
-#define DEFINE_GEMM(symbol, routine, T)                                                          \
-  extern "C" void symbol(const char* op_a, const char* op_b, const int* m, const int* n,         \
-                         const int* k, const T* alpha, const T* a, const int* lda, const T* b,   \
-                         const int* ldb, const T* beta, T* c, const int* ldc) {                  \
+#define DEFINE_GEMM(symbol, routine, T)                                                            \
+  extern "C" void symbol(const char* op_a, const char* op_b, const int* m, const int* n,           \
+                         const int* k, const T* alpha, const T* a, const int* lda, const T* b,     \
+                         const int* ldb, const T* beta, T* c, const int* ldc) {                    \
     gemm(routine, upper(op_a), upper(op_b), *m, *n, *k, *alpha, a, *lda, b, *ldb, *beta, c, *ldc); \
   }
 // NOLINTEND(bugprone-macro-parentheses)

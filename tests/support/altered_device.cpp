@@ -116,7 +116,8 @@ std::shared_ptr<weft::detail::Runtime> altered_runtime(
   for (std::size_t index = 0; index < devices.size(); ++index) {
     backend::DeviceInfo info = devices[index]->info;
     if (alter) alter(info);
-    devices[index] = std::make_unique<AlteredDevice>(std::move(devices[index]), info, faults[index]);
+    devices[index] =
+        std::make_unique<AlteredDevice>(std::move(devices[index]), info, faults[index]);
   }
   return std::make_shared<weft::detail::Runtime>(std::move(devices));
 }

@@ -11,7 +11,9 @@ struct Layout {
   bool conjugated = false;
 };
 
-inline Layout random_layout() { return {draw(0, 1) * draw(1, 2), draw(0, 1) == 1, draw(0, 1) == 1}; }
+inline Layout random_layout() {
+  return {draw(0, 1) * draw(1, 2), draw(0, 1) == 1, draw(0, 1) == 1};
+}
 
 /// A view inside a larger batch, with a spare entry at each end, and the host's copy of it all.
 template <class T>
@@ -53,10 +55,12 @@ class Operand {
 
  private:
   Index size() const { return (count_ + 2) * outer_.rows * outer_.cols; }
-  Index start(Index entry) const { return (entry + 1) * outer_.rows * outer_.cols + layout_.padding; }
+  Index start(Index entry) const {
+    return (entry + 1) * outer_.rows * outer_.cols + layout_.padding;
+  }
   reference::Matrix<T> matrix(const std::vector<T>& values, Index entry) const {
-    return {values.data() + start(entry), shape_.rows,        shape_.cols,
-            outer_.rows,                  layout_.transposed, layout_.conjugated};
+    return {values.data() + start(entry), shape_.rows,       shape_.cols, outer_.rows,
+            layout_.transposed,           layout_.conjugated};
   }
 
   Index count_;

@@ -60,7 +60,9 @@ bool is_nan(T value) {
 /// Uniform in (-1, 1).
 template <class T>
 std::vector<T> random_values(Index size, std::mt19937_64& random) {
-  const auto draw = [&] { return static_cast<double>(static_cast<std::int64_t>(random())) * 0x1p-63; };
+  const auto draw = [&] {
+    return static_cast<double>(static_cast<std::int64_t>(random())) * 0x1p-63;
+  };
   std::vector<T> values(size);
   for (T& value : values) {
     const double real = draw();
@@ -192,7 +194,8 @@ T stencil_cell(const weft::Stencil& stencil, const weft::Extents& extents, weft:
       const Index at = cell_for(cell[axis] + offset[axis], extents.cells[axis], boundary);
       index = at < 0 ? -1 : index * extents.cells[axis] + at;
     }
-    sum = std::fma(static_cast<T>(weight), index < 0 ? static_cast<T>(boundary.value) : old[index], sum);
+    sum = std::fma(static_cast<T>(weight), index < 0 ? static_cast<T>(boundary.value) : old[index],
+                   sum);
   }
   return sum;
 }

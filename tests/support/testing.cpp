@@ -41,8 +41,8 @@ const std::vector<Target>& targets() {
       info.local_bytes = Index{32} * 1024;
       info.max_group = 256;
     };
-    made.push_back({"the portable GPU mapping",
-                    std::make_unique<weft::Context>(altered_runtime(selectors(1), as_unknown_gpu))});
+    made.push_back({"the portable GPU mapping", std::make_unique<weft::Context>(altered_runtime(
+                                                    selectors(1), as_unknown_gpu))});
     return made;
   }();
   return all;

@@ -217,10 +217,11 @@ class OpenClDevice final : public Device {
     build(loaded->program);
     loaded->kernel = create<cl::Kernel>("clCreateKernel", loaded->program, name.c_str());
     // NVIDIA reports 256 for every kernel, and refuses a launch that really is too large.
-    loaded->max_group = info.nvidia_arch != 0
-                            ? info.max_group
-                            : static_cast<Index>(
-                                  loaded->kernel.getWorkGroupInfo<CL_KERNEL_WORK_GROUP_SIZE>(device_));
+    loaded->max_group =
+        info.nvidia_arch != 0
+            ? info.max_group
+            : static_cast<Index>(
+                  loaded->kernel.getWorkGroupInfo<CL_KERNEL_WORK_GROUP_SIZE>(device_));
     return loaded;
   }
 

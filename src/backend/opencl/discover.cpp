@@ -41,10 +41,9 @@ DeviceInfo describe(const cl::Platform& platform, const cl::Device& device, std:
   description.memory_bytes = static_cast<Index>(device.getInfo<CL_DEVICE_GLOBAL_MEM_SIZE>());
   description.has_double = has_extension(device, "cl_khr_fp64");
 
-  info.compiler =
-      fmt::format("{}|{}|{}|{}", description.name, clean(platform.getInfo<CL_PLATFORM_VERSION>()),
-                  clean(device.getInfo<CL_DEVICE_VERSION>()),
-                  clean(device.getInfo<CL_DRIVER_VERSION>()));
+  info.compiler = fmt::format(
+      "{}|{}|{}|{}", description.name, clean(platform.getInfo<CL_PLATFORM_VERSION>()),
+      clean(device.getInfo<CL_DEVICE_VERSION>()), clean(device.getInfo<CL_DRIVER_VERSION>()));
   info.max_allocation = static_cast<Index>(device.getInfo<CL_DEVICE_MAX_MEM_ALLOC_SIZE>());
   info.local_bytes = static_cast<Index>(device.getInfo<CL_DEVICE_LOCAL_MEM_SIZE>());
   info.cache_bytes = static_cast<Index>(device.getInfo<CL_DEVICE_GLOBAL_MEM_CACHE_SIZE>());
@@ -58,8 +57,9 @@ DeviceInfo describe(const cl::Platform& platform, const cl::Device& device, std:
   // A software GPU such as llvmpipe calls itself a CPU, but runs its work-items as vector lanes.
   if (description.kind == DeviceKind::cpu && info.vector_bytes >= 16) info.mapping = Mapping::cpu;
   if (has_extension(device, "cl_nv_device_attribute_query")) {
-    info.nvidia_arch = static_cast<int>(10 * device.getInfo<CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV>() +
-                                        device.getInfo<CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV>());
+    info.nvidia_arch =
+        static_cast<int>(10 * device.getInfo<CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV>() +
+                         device.getInfo<CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV>());
     if (info.nvidia_arch >= 70) info.mapping = Mapping::nvidia;
     info.max_groups[1] = info.max_groups[2] = 65535;
   }
@@ -79,7 +79,8 @@ const std::vector<cl::Device>& sub_devices(cl::Device device, int parts) {
   const std::lock_guard lock(mutex);
   std::vector<cl::Device>& devices = made[{device(), parts}];
   if (devices.empty()) {
-    const cl_device_partition_property units = device.getInfo<CL_DEVICE_MAX_COMPUTE_UNITS>() / parts;
+    const cl_device_partition_property units =
+        device.getInfo<CL_DEVICE_MAX_COMPUTE_UNITS>() / parts;
     const std::array<cl_device_partition_property, 3> equally = {CL_DEVICE_PARTITION_EQUALLY, units,
                                                                  0};
     opencl::check(device.createSubDevices(equally.data(), &devices), "clCreateSubDevices");
@@ -92,7 +93,8 @@ Offer offer(const cl::Device& device, const DeviceInfo& info) {
     const DeviceInfo part = part_of(info, parts);
     std::vector<std::unique_ptr<Device>> opened(parts);
     for (int index = 0; index < parts; ++index) {
-      opened[index] = opencl::open(parts == 1 ? device : sub_devices(device, parts).at(index), part);
+      opened[index] =
+          opencl::open(parts == 1 ? device : sub_devices(device, parts).at(index), part);
     }
     return opened;
   };

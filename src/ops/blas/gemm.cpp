@@ -21,8 +21,9 @@ void check_shapes(const BatchView& a, const BatchView& b, const BatchView& c) {
     const Shape left = shape_at(a, entry);
     const Shape right = shape_at(b, entry);
     if (left.cols != right.rows) {
-      fail(ErrorCode::shape_mismatch, "a is {} and b is {}{}: a needs as many columns as b has rows",
-           to_string(left), to_string(right), in_entry(operands, entry));
+      fail(ErrorCode::shape_mismatch,
+           "a is {} and b is {}{}: a needs as many columns as b has rows", to_string(left),
+           to_string(right), in_entry(operands, entry));
     }
     if (const Shape result(left.rows, right.cols); result != shape_at(c, entry)) {
       fail(ErrorCode::shape_mismatch, "a is {} and b is {}{}, so c must be {}, but it is {}",
@@ -55,13 +56,12 @@ void add_task(Runtime& runtime, const Product& product, const Share& share,
   const Index k = alpha == 0.0 ? 0 : shape_at(a, first).cols;
   if (shape.rows == 0 || shape.cols == 0 || (k == 0 && beta == 1.0)) return;
 
-  const GemmLaunch launch{
-      type_of(c),
-      {shape.rows, shape.cols, k, strides_at(a, first), strides_at(b, first), strides_at(c, first),
-       static_cast<Index>(a.conjugated), static_cast<Index>(b.conjugated),
-       static_cast<Index>(beta != 0.0)},
-      share.items.size(),
-      {offset_at(a, first), offset_at(b, first), offset_at(c, first)}};
+  const GemmLaunch launch{type_of(c),
+                          {shape.rows, shape.cols, k, strides_at(a, first), strides_at(b, first),
+                           strides_at(c, first), static_cast<Index>(a.conjugated),
+                           static_cast<Index>(b.conjugated), static_cast<Index>(beta != 0.0)},
+                          share.items.size(),
+                          {offset_at(a, first), offset_at(b, first), offset_at(c, first)}};
   Task task = task_for(runtime, share.device, plan_gemm(launch, runtime.info(share.device)));
   const Interval read = k == 0 ? Interval{} : share.items;
   task.add(use_of(a, read, Mode::read));

@@ -4,7 +4,6 @@
 #include <numeric>
 
 #include "base/arithmetic.hpp"
-#include "ops/knob.hpp"
 
 namespace weft::detail {
 namespace {
@@ -43,7 +42,8 @@ Plan plan_for(const GemmLaunch& launch, const Blocking& blocking) {
 
 Index entry_bytes(const GemmLaunch& launch) {
   const GemmProblem& problem = launch.problem;
-  return (problem.m * problem.k + problem.k * problem.n + problem.m * problem.n) * launch.type.bytes;
+  return (problem.m * problem.k + problem.k * problem.n + problem.m * problem.n) *
+         launch.type.bytes;
 }
 
 /// The size of each of the fewest equal parts, none above `limit`.
@@ -56,86 +56,110 @@ Index run_alignment(Index offset, const Strides& strides, Index rows, Index cols
                   row_major ? std::gcd(cols, strides.row) : std::gcd(rows, strides.col));
 }
 
-Plan plan_for_cpu(const GemmLaunch& launch, const backend::DeviceInfo& device, bool exact) {
+Blocking blocking_for_cpu(const GemmLaunch& launch, const backend::DeviceInfo& device, bool exact) {
   const GemmProblem& problem = launch.problem;
-  const Index parts = is_complex(launch.type) ? 2 : 1;
   const Index widest = vector_width(device, launch.type);
-  const Index registers = (device.vector_bytes >= 64 ? 32 : 16) / parts;
-  const Index rows = exact ? problem.m : problem.m <= widest / 2 ? widest / 2 : widest;
+  const Index registers = (device.vector_bytes >= 64 ? 32 : 16) / (is_complex(launch.type) ? 2 : 1);
+  const Index class_rows = problem.m <= widest / 2 ? widest / 2 : widest;
+  const Index rows = exact ? problem.m : class_rows;
   const Index cols = exact ? problem.n : 64;
 
   Blocking blocking;
   blocking.width = std::clamp<Index>(power_of_two_below(rows), 2, widest);
   blocking.tile_strips = even_part(ceil_div(rows, blocking.width), registers / 8);
   blocking.block_rows = blocking.tile_strips * blocking.width;
-  const Index spare = registers - blocking.tile_strips - 2;
-  blocking.tile_cols = even_part(cols, std::min<Index>(spare / blocking.tile_strips, exact ? 12 : 4));
-  blocking.tile_cols = knob("TILE_COLS", blocking.tile_cols);
+  // A's strips and two more registers are needed beside the sums.
+  const Index fitting_cols = (registers - blocking.tile_strips - 2) / blocking.tile_strips;
+  blocking.tile_cols = even_part(cols, std::min<Index>(fitting_cols, exact ? 12 : 4));
   blocking.sweep_cols = blocking.tile_cols;
   blocking.sweeps = even_part(ceil_div(cols, blocking.tile_cols), 32);
-  const bool pack_left = !exact || problem.a.row != 1 || problem.m < blocking.width;
-  blocking.depth = std::clamp<Index>(exact ? problem.k : 128, 1, pack_left ? 256 : 1 << 20);
+  blocking.depth = exact ? std::clamp<Index>(problem.k, 1, 256) : 128;
   blocking.group_entries = exact ? ceil_div(cpu_group_bytes, entry_bytes(launch)) : 8;
+  return blocking;
+}
 
-  // Both pay only where the data can't stay in the cache.
+Plan plan_for_cpu(const GemmLaunch& launch, const backend::DeviceInfo& device, bool exact) {
+  const auto& [m, n, k, a, b, c, conjugate_a, conjugate_b, reads_c] = launch.problem;
+  const Blocking blocking = blocking_for_cpu(launch, device, exact);
+  const bool pack_left = !exact || a.row != 1 || m < blocking.width;
+
+  // Prefetches and stores past the cache pay only where the data can't stay in it.
   const bool streams = exact && launch.count * entry_bytes(launch) > device.cache_bytes;
-  const bool aligned = run_alignment(launch.offsets[2], problem.c, problem.m, problem.n) * parts %
-                           blocking.width == 0 && problem.m % blocking.width == 0;
-  const bool past_cache = streams && aligned && problem.reads_c == 0 &&
-                          (problem.c.entry == problem.m * problem.n);
-  const bool one_block = problem.m <= blocking.block_rows && problem.k <= blocking.depth &&
-                         problem.n <= blocking.sweeps * blocking.sweep_cols;
-  const bool tight = problem.a.entry <= problem.m * problem.k && problem.b.entry <= problem.k * problem.n;
-  const Index ahead = streams && one_block && tight ? ceil_div(knob("AHEAD", 4096), entry_bytes(launch)) : 0;
+  const bool past_cache = streams && reads_c == 0 && c.entry == m * n &&
+                          run_alignment(launch.offsets[2], c, m, n) % blocking.width == 0;
+  const bool prefetches = streams && m <= blocking.block_rows && k <= blocking.depth &&
+                          n <= blocking.sweeps * blocking.sweep_cols && a.entry <= m * k &&
+                          b.entry <= k * n;
 
   Plan plan = plan_for(launch, blocking);
-  plan.variant.define({{"PACK_LEFT", static_cast<Index>(pack_left)},
-                       {"PAST_CACHE", knob("PAST_CACHE", static_cast<Index>(past_cache))},
-                       {"PREFETCH_AHEAD", ahead}});
+  plan.variant.define(
+      {{"PACK_LEFT", static_cast<Index>(pack_left)},
+       {"PAST_CACHE", static_cast<Index>(past_cache)},
+       {"PREFETCH_AHEAD", prefetches ? ceil_div(4 * kibibyte, entry_bytes(launch)) : 0}});
   return plan;
 }
 
-/// The smallest multiple of `unit` from `size` on that is an odd number of units.
+/// The elements in a GPU's widest access.
+Index widest_access(ElementType type) { return 16 / type.bytes; }
+
+/// How many elements at a time all three operands can be moved.
+Index chunk_of(const GemmLaunch& launch) {
+  const GemmProblem& problem = launch.problem;
+  const Index a = run_alignment(launch.offsets[0], problem.a, problem.m, problem.k);
+  const Index b = run_alignment(launch.offsets[1], problem.b, problem.k, problem.n);
+  const Index c = run_alignment(launch.offsets[2], problem.c, problem.m, problem.n);
+  return std::gcd(std::gcd(a, b), std::gcd(c, widest_access(launch.type)));
+}
+
+/// A block, a panel's depth and a tile; the teams are settled once their memory is known.
+Blocking blocking_for_gpu(const GemmLaunch& launch, const backend::DeviceInfo& device, bool exact,
+                          Index chunk) {
+  const GemmProblem& problem = launch.problem;
+  const Index max_block = device.local_bytes < 32 * kibibyte || device.max_group < 256 ? 16 : 32;
+  Blocking blocking;
+  if (!exact) {
+    blocking.block_rows = blocking.sweep_cols = std::max(problem.m, problem.n) <= 8 ? 8 : max_block;
+    blocking.depth = std::min<Index>(blocking.block_rows, 16);
+    blocking.tile_strips = blocking.tile_cols = 2;
+    return blocking;
+  }
+  const auto part = [&](Index total, Index limit) {
+    if (total == 0) return chunk;
+    return total <= limit ? total : round_up(even_part(total, limit), chunk);
+  };
+  blocking.block_rows = part(problem.m, max_block);
+  blocking.sweep_cols = part(problem.n, max_block);
+  blocking.depth = part(problem.k, launch.type.bytes == 16 ? 16 : max_block);
+  blocking.tile_strips =
+      std::min(widest_access(launch.type), power_of_two_above(blocking.block_rows));
+  // Wider tiles read less local memory for each product, but leave fewer work-items to load.
+  const Index wide_tile = launch.type.bytes == 8 && blocking.sweep_cols > 24 ? 8 : 4;
+  blocking.tile_cols = even_part(blocking.sweep_cols, blocking.sweep_cols <= 8 ? 2 : wide_tile);
+  return blocking;
+}
+
+/// The smallest multiple of `unit` from `size` on that is an odd number of units. As a pitch, it
+/// spreads neighbours over the banks of local memory.
 Index odd_multiple(Index size, Index unit) { return (ceil_div(size, unit) | 1) * unit; }
 
 Plan plan_for_gpu(const GemmLaunch& launch, const backend::DeviceInfo& device, bool exact) {
-  const GemmProblem& problem = launch.problem;
-  const Index wide = 16 / launch.type.bytes;  // The elements in the widest access.
-  const Index largest = std::max(problem.m, problem.n);
-  const Index size_class = largest <= 8 ? 8 : 32;
-  const Index max_block = device.local_bytes < 32 * kibibyte || device.max_group < 256 ? 16 : 32;
-
-  Index chunk = 1;
-  Blocking blocking;
-  blocking.block_rows = blocking.sweep_cols = std::min(size_class, max_block);
-  blocking.depth = std::min<Index>(size_class, 16);
-  if (exact) {
-    chunk = std::gcd(wide, run_alignment(launch.offsets[2], problem.c, problem.m, problem.n));
-    chunk = std::gcd(chunk, run_alignment(launch.offsets[0], problem.a, problem.m, problem.k));
-    chunk = std::gcd(chunk, run_alignment(launch.offsets[1], problem.b, problem.k, problem.n));
-    const auto part = [&](Index total, Index limit) {
-      return total <= limit ? std::max<Index>(total, 1) : round_up(even_part(total, limit), chunk);
-    };
-    blocking.block_rows = part(problem.m, max_block);
-    blocking.sweep_cols = part(problem.n, max_block);
-    blocking.depth = round_up(part(problem.k, launch.type.bytes == 16 ? 16 : max_block), problem.k == 0 ? chunk : 1);
-  }
-
-  blocking.tile_strips = knob("TILE_STRIPS", std::min<Index>(exact ? wide : 2, power_of_two_above(blocking.block_rows)));
-  blocking.tile_cols = knob("TILE_COLS", even_part(blocking.sweep_cols, blocking.sweep_cols <= 8 || !exact ? 2 : 4));
+  const Index chunk = exact ? chunk_of(launch) : 1;
+  Blocking blocking = blocking_for_gpu(launch, device, exact, chunk);
   const Index team_rows = ceil_div(blocking.block_rows, blocking.tile_strips);
   const Index team_cols = ceil_div(blocking.sweep_cols, blocking.tile_cols);
-  const Index unit = std::gcd(wide, blocking.tile_strips);
-  const Index left_pitch = round_up(team_rows * blocking.tile_strips, chunk);
-  const Index right_pitch = odd_multiple(blocking.depth, std::max(unit, chunk));
+  const Index team_size = team_rows * team_cols;
+
+  const Index run = std::gcd(widest_access(launch.type), blocking.tile_strips);
+  const Index unit = std::max(run, chunk);
   const Index padded_cols = team_cols * blocking.tile_cols;
+  const Index left_pitch = round_up(team_rows * blocking.tile_strips, unit);
+  const Index right_pitch = odd_multiple(blocking.depth, unit);
   const Index team_pitch = odd_multiple(
       std::max(blocking.depth * left_pitch + padded_cols * right_pitch, padded_cols * left_pitch),
-      std::max(unit, chunk));
+      unit);
 
-  const Index team_size = team_rows * team_cols;
-  const Index fitting = std::min(device.local_bytes, 48 * kibibyte) / (team_pitch * launch.type.bytes);
-  blocking.teams = std::clamp<Index>(std::min(knob("THREADS", 128), device.max_group) / team_size, 1, fitting);
+  const Index fitting = usable_local_bytes(device) / (team_pitch * launch.type.bytes);
+  blocking.teams = std::clamp<Index>(gpu_group_size(device) / team_size, 1, fitting);
   blocking.group_entries = blocking.teams;
   blocking.group_size = std::min(round_up(blocking.teams * team_size, 32), device.max_group);
 
@@ -143,7 +167,7 @@ Plan plan_for_gpu(const GemmLaunch& launch, const backend::DeviceInfo& device, b
   plan.variant.define({{"TEAM_ROWS", team_rows},
                        {"TEAM_COLS", team_cols},
                        {"CHUNK", chunk},
-{"RUN", unit},
+                       {"RUN", run},
                        {"LEFT_PITCH", left_pitch},
                        {"RIGHT_PITCH", right_pitch},
                        {"TEAM_PITCH", team_pitch}});

@@ -51,8 +51,8 @@ Plan plan_for_gpu(const Matrices& matrices, const backend::DeviceInfo& device) {
   // An upper bound of Scratch in team/rows_gpu.cl.
   const Index team_bytes = ((cols + 1) * cols / 2 + rows * matrices.sides) * matrices.type.bytes +
                            16 * (cols + 2) + 12 * team_size;
-  const Index fitting = std::min(device.local_bytes, 48 * kibibyte) / team_bytes * team_size;
-  const Index group_size = power_of_two_below(std::min({Index{128}, device.max_group, fitting}));
+  const Index fitting = usable_local_bytes(device) / team_bytes * team_size;
+  const Index group_size = power_of_two_below(std::min(gpu_group_size(device), fitting));
 
   Plan plan{typed_variant(matrices.kernel, matrices.type, 1), group_size};
   // A CPU or a simulator that runs this mapping gains nothing from registers, and compiles slowly.

@@ -25,17 +25,20 @@ void check_points(const std::vector<StencilPoint>& points) {
     };
     const auto [least, most] = std::ranges::minmax(offset);
     if (least < -max_stencil_radius || most > max_stencil_radius) {
-      refuse(ErrorCode::unsupported, fmt::format("is past the largest radius, {}", max_stencil_radius));
+      refuse(ErrorCode::unsupported,
+             fmt::format("is past the largest radius, {}", max_stencil_radius));
     }
-    if (!std::isfinite(weight)) refuse(ErrorCode::invalid_argument, fmt::format("has the weight {}", weight));
+    if (!std::isfinite(weight))
+      refuse(ErrorCode::invalid_argument, fmt::format("has the weight {}", weight));
     if (!seen.insert(offset).second) refuse(ErrorCode::invalid_argument, "is given twice");
   }
 }
 
 void check_options(const Stencil& stencil, const Extents& extents, const StencilOptions& options) {
   if (options.boundary.kind == Boundary::Kind::unnamed) {
-    fail(ErrorCode::invalid_argument,
-         "name the boundary: Boundary::periodic, Boundary::zero_gradient or Boundary::fixed(value)");
+    fail(
+        ErrorCode::invalid_argument,
+        "name the boundary: Boundary::periodic, Boundary::zero_gradient or Boundary::fixed(value)");
   }
   if (options.steps < 0) fail(ErrorCode::invalid_argument, "steps is {}", options.steps);
   const auto reach = reach_of(stencil);

@@ -28,15 +28,16 @@ GridState make_grid(Runtime& runtime, ElementType type, const Extents& extents,
   const auto [x, y, z] = extents.cells;
   const Index size = checked_product(checked_product(x, y), z);
   if (const Index given = std::ssize(values) / type.bytes; given != size) {
-    fail(ErrorCode::shape_mismatch, "the host array has {} values, but a grid of {} x {} x {} needs {}",
-         given, x, y, z, size);
+    fail(ErrorCode::shape_mismatch,
+         "the host array has {} values, but a grid of {} x {} x {} needs {}", given, x, y, z, size);
   }
   GridState grid{extents, {}, make_buffer(runtime, type, size), make_buffer(runtime, type, size)};
   if (size == 0) return grid;
 
   const Index planes = extents.cells.at(extents.dimensions - 1);
   for (const auto& [device, own] : share_planes(runtime, type, planes, size, placement)) {
-    const GridPart part{{&runtime, device}, own.begin * (size / planes), own.size() * (size / planes)};
+    const GridPart part{
+        {&runtime, device}, own.begin * (size / planes), own.size() * (size / planes)};
     runtime.upload(grid.values.storage->storage(),
                    region_of(BufferView{grid.values.storage, part.first, part.size}),
                    &values[part.first * type.bytes], part.device, call);

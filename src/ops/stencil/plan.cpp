@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "ops/knob.hpp"
-
 namespace weft::detail {
 namespace {
 
@@ -38,8 +36,9 @@ std::array<Index, 3> reach_of(const Stencil& stencil) {
 Plan plan_stencil(const Stencil& stencil, ElementType type, const Extents& extents, Index cells,
                   const backend::DeviceInfo& device) {
   const bool on_cpu = device.mapping == backend::Mapping::cpu;
-  const Index group_size = on_cpu ? 1 : std::min<Index>(device.max_group, knob("THREADS", 256));
-  const Index group_cells = on_cpu ? cpu_group_bytes / (2 * type.bytes) : group_size * knob("TURNS", 16 / type.bytes);
+  const Index group_size = on_cpu ? 1 : std::min<Index>(device.max_group, 256);
+  const Index group_cells =
+      on_cpu ? cpu_group_bytes / (2 * type.bytes) : group_size * 16 / type.bytes;
   const auto reach = reach_of(stencil);
 
   Plan plan{typed_variant("stencil", type, on_cpu ? vector_width(device, type) : 1), group_size};

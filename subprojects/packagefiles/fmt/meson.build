@@ -1,0 +1,7 @@
+project('fmt', 'cpp', version: '9.1.0', default_options: ['cpp_std=c++20'])
+
+headers = include_directories('include', is_system: true)
+fmt_dep = declare_dependency(
+  include_directories: headers,
+  link_with: static_library('fmt', 'src/format.cc', include_directories: headers),
+)
