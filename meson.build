@@ -14,6 +14,7 @@ if cpp.get_id() == 'gcc'
 endif
 
 fmt = dependency('fmt', version: '>=9')
+json = dependency('nlohmann_json')
 opencl = dependency('OpenCL')
 threads = dependency('threads')
 cuda = dependency(

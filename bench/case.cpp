@@ -79,8 +79,20 @@ Index filling_count(const Case& parsed, bool on_cpu) {
   return std::max<Index>(operand_bytes(on_cpu) / (largest * element_bytes.at(parsed.type)), 1);
 }
 
+constexpr std::array graphs = {"chain", "independent", "shared_read", "host", "replay"};
+
+Case parse_graph(const std::string& name, const std::vector<std::string>& parts) {
+  if (parts.size() < 2 || std::ranges::count(graphs, parts[1]) == 0) {
+    throw std::invalid_argument(fmt::format("the graphs are {}", fmt::join(graphs, ", ")));
+  }
+  Case parsed{.name = name, .family = parts[0], .type = parts[1], .count = 10000};
+  for (std::size_t at = 2; at < parts.size(); ++at) set_option(parsed, parts[at]);
+  return parsed;
+}
+
 Case parse(const std::string& name, bool on_cpu) {
   std::vector<std::string> parts = split(name, '/');
+  if (parts[0] == "graph") return parse_graph(name, parts);
   Case parsed{.name = name, .family = parts[0]};
   const bool is_stencil = parsed.family == "stencil";
   const std::size_t sizes_at = is_stencil ? 3 : 2;
@@ -112,6 +124,9 @@ std::vector<std::string> rows_of(const std::string& family, bool on_cpu) {
       const int size = (stencil[0] == '2' ? 8192 : 512) / (on_cpu ? 2 : 1);
       names.push_back(fmt::format("stencil/f64/{}/{}", stencil, size));
     }
+  } else if (family == "graph") {
+    for (const char* graph : graphs) names.push_back(fmt::format("graph/{}", graph));
+    names.emplace_back("graph/shared_read/count=1000000");
   } else if (family == "gemm") {
     for (const char* type : {"f32", "f64", "c64"}) {
       for (const int n : {2, 4, 8, 12, 16, 20, 24, 32, 48, 64, 96, 128, 256}) {
@@ -158,7 +173,7 @@ std::string draw_batch(std::mt19937_64& random, const std::string& family, bool 
 }  // namespace
 
 const std::vector<std::string>& families() {
-  static const std::vector<std::string> names = {"gemm", "lu", "solve", "stencil"};
+  static const std::vector<std::string> names = {"graph", "gemm", "lu", "solve", "stencil"};
   return names;
 }
 

@@ -14,7 +14,7 @@ using weft::Index;
 struct Case {
   std::string name;
   std::string family;
-  std::string type;
+  std::string type;  ///< Of the elements; in `graph`, of the tasks.
   /// m, n and k of a product; rows and columns of `lu`; the order and the sides of `solve`;
   /// a grid's extents.
   std::vector<Index> sizes;

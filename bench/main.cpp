@@ -5,6 +5,7 @@
 #include <thread>
 
 #include "base/text.hpp"
+#include "graph.hpp"
 #include "problem.hpp"
 #include "rates.hpp"
 #include "recorded.hpp"
@@ -27,7 +28,7 @@ struct Options {
 struct Bench {
   const weft::Context& context;
   const weft::DeviceDescription& device;
-  Rates rates;
+  std::optional<Rates> rates;
   bool peers = true;
 
   bool on_cpu() const { return device.kind == weft::DeviceKind::cpu; }
@@ -80,9 +81,8 @@ Measurement measure(const Case& task, const Bench& bench) {
   const std::vector<double> times = race(contenders, bench.on_cpu());
   const Work work = work_of<T>(task);
   const bool is_double = sizeof(reference::RealOf<T>) == 8;
-  const double peak = is_double ? bench.rates.double_operations : bench.rates.float_operations;
-  Measurement row{task.name, fmt::format("{} {}", bench.device.selector, bench.device.name),
-                  times.front(), std::max(work.bytes / bench.rates.bytes, work.operations / peak)};
+  const double peak = is_double ? bench.rates->double_operations : bench.rates->float_operations;
+  Measurement row{task.name, "", times.front(), std::max(work.bytes / bench.rates->bytes, work.operations / peak)};
   for (std::size_t index = 0; index < contenders.size(); ++index) {
     const std::string& name = contenders[index].name;
     if (const double error = error_of(problem, contenders[index].result()); error > 1) {
@@ -101,7 +101,8 @@ Measurement measure(const Case& task, const Bench& bench) {
 }
 
 Measurement measure(const Case& task, const Bench& bench) {
-  if (task.type == "f32") return measure<float>(task, bench);
+  if (task.family == "graph") return measure_graph(task, bench.context, bench.peers);
+if (task.type == "f32") return measure<float>(task, bench);
   if (task.type == "f64") return measure<double>(task, bench);
   if (task.type == "c32") return measure<std::complex<float>>(task, bench);
   return measure<std::complex<double>>(task, bench);
@@ -115,16 +116,23 @@ std::vector<Measurement> run_on(const weft::Context& context, const Options& opt
        options.names.empty() && !options.sweep ? families() : options.names) {
     std::ranges::copy(cases_for(name, on_cpu), std::back_inserter(cases));
   }
-  const Bench bench{context, device, measure_rates(context), options.peers};
-  fmt::print("\n{} {}: copies {:.0f} GB/s; {:.0f} GFLOP/s in float, {:.0f} in double\n",
-             device.selector, device.name, bench.rates.bytes / 1e3,
-             bench.rates.float_operations / 1e3, bench.rates.double_operations / 1e3);
+  Bench bench{context, device, std::nullopt, options.peers};
+  fmt::print("\n{} {}\n", device.selector, device.name);
+  // Not before it is needed: its large arrays would hide the growth of memory in `graph`.
+  const auto measure_rates_once = [&] {
+    if (bench.rates) return;
+    bench.rates = measure_rates(context);
+    fmt::print("(copies {:.0f} GB/s; {:.0f} GFLOP/s in float, {:.0f} in double)\n", bench.rates->bytes / 1e3,
+               bench.rates->float_operations / 1e3, bench.rates->double_operations / 1e3);
+  };
   print_header();
   std::vector<Measurement> rows;
   for (const Case& task : cases) {
     try {
-      rows.push_back(measure(task, bench));
-      print_row(rows.back());
+      if (task.family != "graph") measure_rates_once();
+rows.push_back(measure(task, bench));
+      rows.back().device = fmt::format("{} {}", device.selector, device.name);
+print_row(rows.back());
     } catch (const weft::Error& error) {
       if (error.code() != weft::ErrorCode::unsupported) throw;
       fmt::print("{:<24} not run: {}\n", task.name, error.cause());
@@ -138,7 +146,7 @@ int run(int argc, char** argv) {
   Options options;
   CLI::App app("Times weft beside its peers, on each device in WEFT_DEVICES");
   app.add_option("cases", options.names,
-                 "Families (gemm, lu, solve, stencil) or full names (gemm/f32/19); by default all");
+                 "Families (gemm, lu, solve, stencil, graph) or full names (gemm/f32/19); by default all");
   app.add_option("--json", options.json, "Also write the rows to this file");
   app.add_option("--sweep", options.sweep, "Run 200 random cases from this seed");
   app.add_flag("!--no-peers", options.peers, "Time weft alone");

@@ -2,7 +2,7 @@ wanted = get_option('bench')
 needed = [
   dependency('eigen3', required: wanted, include_type: 'system'),
   dependency('lapacke', required: wanted),
-  dependency('nlohmann_json', required: wanted),
+  json,
   dependency('openblas', required: wanted, include_type: 'system'),
   dependency('openmp', required: wanted),
 ]
@@ -27,7 +27,9 @@ cpu_peers = static_library(
 
 sources = files(
   'case.cpp',
+  'graph.cpp',
   'main.cpp',
+  'peers/raw_opencl.cpp',
   'problem.cpp',
   'rates.cpp',
   'recorded.cpp',
@@ -36,7 +38,7 @@ sources = files(
 )
 peers = []
 if cuda.found()
-  sources += files('peers/nvidia.cpp')
+  sources += files('peers/nvidia.cpp', 'peers/raw_cuda.cpp')
   peers += declare_dependency(
     compile_args: '-DHAVE_CUBLAS',
     dependencies: dependency('cuda', modules: ['cublas'], include_type: 'system'),
@@ -45,13 +47,18 @@ endif
 clblast = dependency('clblast', required: false)
 if clblast.found()
   sources += files('peers/clblast.cpp')
-  peers += declare_dependency(compile_args: '-DHAVE_CLBLAST', dependencies: [clblast, opencl])
+  peers += declare_dependency(compile_args: '-DHAVE_CLBLAST', dependencies: clblast)
+endif
+starpu = dependency('starpu-1.3', 'starpu-1.4', required: false, include_type: 'system')
+if starpu.found()
+  sources += files('peers/starpu.cpp')
+  peers += declare_dependency(compile_args: '-DHAVE_STARPU', dependencies: starpu)
 endif
 
 executable(
   'weft-bench', sources,
   include_directories: headers,
   link_with: cpu_peers,
-  dependencies: [weft_dep, fmt, dependency('CLI11'), dependency('dl'), xsmm, needed, peers],
+  dependencies: [weft_dep, fmt, opencl, dependency('CLI11'), dependency('dl'), xsmm, needed, peers],
   override_options: ['optimization=2'],
 )

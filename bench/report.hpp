@@ -13,6 +13,7 @@ struct Measurement {
   double floor = 0;
   std::map<std::string, double> peers;
   std::map<std::string, double> recorded;  ///< Peers' figures that this run did not measure.
+  std::string remark;
 };
 
 void print_header();

@@ -1,5 +1,6 @@
 embedded_kernels = custom_target(
   input: files(
+    'collect_flags.cl',
     'dense/factor_lu.cl',
     'dialect/builtin.cl',
     'dialect/cuda.cuh',

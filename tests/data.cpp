@@ -182,6 +182,21 @@ TEST_SUITE("data") {
     CHECK(faults->live_allocations == 0);
   }
 
+  TEST_CASE("one launch that reaches past element 2^31, where a device has room for it") {
+    if (testing::context().device(0).description().memory_bytes < Index{64} << 30) return;
+    const weft::Context context(selectors(1));
+    const Index count = (Index{1} << 29) + 3;
+    const auto a = context.batch<float>(count, {2, 2});
+    const auto c = context.batch<float>(count, {2, 2});
+    const auto fill = context.kernel("kernel void k(global float* x) { x[get_global_id(0)] = get_global_id(0) % 7 + 1; }", "k");
+    context.launch(fill, {a.size()}, weft::overwrite(a));
+    twice(context, a, c);
+    CHECK(c.slice(count - 5, 5).to_host() == doubled(a.slice(count - 5, 5).to_host()));
+    weft::solve(a, c).take();
+    const std::vector<float> last = c.slice(count - 1, 1).to_host();
+    for (int at = 0; at < 4; ++at) CHECK(last[at] == doctest::Approx(at % 3 == 0 ? 2 : 0));
+  }
+
   TEST_CASE("an entry that starts past element 2^31") {
     const Index count = (Index{1} << 29) + 3;
     const weft::Context context(selectors(2));

@@ -5,28 +5,78 @@ if not (lapacke.found() and cpp.has_header('doctest/doctest.h', required: wanted
 endif
 
 quick_to_build = ['optimization=1']
-shared_module('netlib_shim', 'netlib/shim.cpp', dependencies: weft_dep, override_options: quick_to_build)
-executable('exits_early', 'programs/exits_early.cpp', dependencies: weft_dep, override_options: quick_to_build)
+internals = declare_dependency(
+  include_directories: private_headers,
+  dependencies: [weft_dep, fmt, threads],
+)
+
+# What the mutants share with the tests.
+model = static_library(
+  'model',
+  'model.cpp',
+  'support/altered_device.cpp',
+  'support/shuffled_device.cpp',
+  'support/testing.cpp',
+  dependencies: internals,
+  override_options: quick_to_build,
+)
+
+# Each is the model test with one source file in which one statement does nothing.
+mutations = {
+  'read_after_write': ['track/tracker.cpp', 'dependencies.inputs.add(piece.find(replica)->writer)'],
+  'copy_after_write': ['track/tracker.cpp', '(source.is_copy .*).add(source.writer)'],
+  'write_after_write': ['track/tracker.cpp', 'dependencies.order.add(holding->writer)'],
+  'write_after_read': ['track/tracker.cpp', 'dependencies.order.add(holding->readers)'],
+  'stale_replica': ['track/tracker.cpp', 'stale->readers.add(std::exchange(stale->writer, {}))'],
+  'freed_memory': ['track/tracker.cpp', 'piece.get(replica).readers = work'],
+  'between_lanes': ['exec/lanes.cpp', 'lanes_.lane..queue->wait_for(.passed.mark)'],
+  'held_on_a_lane': ['exec/executor.cpp', 'if (must_wait(held, position)) return'],
+  'held_on_a_promise': ['exec/executor.cpp', 'follow(.promise, held)'],
+  'within_a_replay': ['runtime/segment.cpp', 'step.after.push_back(at.sequence - 1)'],
+}
+helpers = [
+  shared_module('netlib_shim', 'netlib/shim.cpp', dependencies: weft_dep, override_options: quick_to_build),
+  executable('exits_early', 'programs/exits_early.cpp', dependencies: weft_dep, override_options: quick_to_build),
+]
+foreach name, mutation : mutations
+  helpers += executable(
+    'mutant_' + name,
+    custom_target(
+      input: '../src' / mutation[0],
+      output: name + '.cpp',
+      command: ['sed', 's/@0@;/;/'.format(mutation[1]), '@INPUT@'],
+      capture: true,
+    ),
+    link_whole: model,
+    dependencies: internals,
+    override_options: ['optimization=0', 'warning_level=0'],
+  )
+endforeach
 
 tests = executable(
   'weft-tests',
   'cache.cpp',
   'data.cpp',
   'gemm.cpp',
+  'graph.cpp',
   'kernels.cpp',
   'lu.cpp',
+  'memory.cpp',
+  'mutants.cpp',
   'netlib.cpp',
   'programs.cpp',
+  'replay.cpp',
   'selection.cpp',
   'solve.cpp',
   'status.cpp',
   'stencil.cpp',
-  'support/altered_device.cpp',
   'support/process.cpp',
-  'support/testing.cpp',
-  cpp_args: cuda.found() ? '-DHAVE_CUDA' : [],
-  include_directories: private_headers,
-  dependencies: [weft_dep, fmt, lapacke, threads],
+  'trace.cpp',
+  cuda.found() ? ['nvrtc.cpp'] : [],
+  cpp_args: ['-DMUTANTS="@0@"'.format(' '.join(mutations.keys())), cuda.found() ? '-DHAVE_CUDA' : []],
+  link_whole: model,
+  dependencies: [internals, json, lapacke],
   override_options: quick_to_build,
 )
-test('weft', tests, timeout: 1800)
+alias_target('testing', tests, helpers, examples)
+test('weft', tests, depends: [helpers, examples], timeout: 1800)

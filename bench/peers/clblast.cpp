@@ -1,9 +1,9 @@
-#include "backend/opencl/api.hpp"
 
+#include "peers/opencl_queue.hpp"
+
+// After the header above, which sets the OpenCL version.
 #include <clblast.h>
 
-#include <map>
-#include <stdexcept>
 
 #include "contender.hpp"
 
@@ -11,23 +11,6 @@ namespace bench {
 namespace {
 
 using weft::backend::opencl::check;
-
-/// One queue for each device, so that CLBlast keeps its compiled kernels.
-const cl::CommandQueue& queue_on(const std::string& name) {
-  static auto& queues = *new std::map<std::string, cl::CommandQueue>;
-  if (const auto known = queues.find(name); known != queues.end()) return known->second;
-  std::vector<cl::Platform> platforms;
-  cl::Platform::get(&platforms);
-  for (const cl::Platform& platform : platforms) {
-    std::vector<cl::Device> devices;
-    platform.getDevices(CL_DEVICE_TYPE_ALL, &devices);
-    for (const cl::Device& device : devices) {
-      if (device.getInfo<CL_DEVICE_NAME>().find(name) == std::string::npos) continue;
-      return queues[name] = cl::CommandQueue(cl::Context(device), device);
-    }
-  }
-  throw std::runtime_error("OpenCL has no device named " + name);
-}
 
 }  // namespace
 

@@ -12,7 +12,9 @@
 #include "weft/device.hpp"
 #include "weft/event.hpp"
 #include "weft/grid.hpp"
+#include "weft/host_task.hpp"
 #include "weft/kernel.hpp"
+#include "weft/recording.hpp"
 
 namespace weft {
 
@@ -22,6 +24,9 @@ struct Counters {
   Index bytes_from_host = 0;        ///< Host input that went to a device.
   Index bytes_to_host = 0;          ///< Results that left a device for the host.
   Index bytes_between_devices = 0;  ///< Counted once for each device that receives them.
+  Index waits = 0;  ///< Dependencies between lanes or devices that had to be waited for.
+  Index host_waits = 0;  ///< Times that a call blocked until some work had ended.
+  Index evictions = 0;  ///< Allocations that were given up to stay within a device's memory.
   Index compiles = 0;               ///< Kernels that were in neither cache.
 };
 
@@ -102,6 +107,21 @@ class Context {
     return launch_with(kernel, range, {detail::KernelArgument(arguments)...});
   }
 
+ /// Calls `function` on a worker thread, once its data is ready, with a span for each access.
+  /// If it throws, what it writes is poisoned. It must not wait for later work of this context.
+  template <class... Accesses>
+  Event host(const std::type_identity_t<HostFunction<Accesses...>>& function,
+             const Accesses&... accesses) const {
+    return host_with(function.body, {detail::KernelArgument(accesses)...}, function.where);
+  }
+
+  /// Calls `calls`, and records what this thread submits meanwhile instead of running it.
+  /// Scalars and host arrays are kept as they are now. Nothing may be read back in between.
+  template <std::invocable Calls>
+  Recording record(Calls&& calls, SourceLocation where = SourceLocation::current()) const {
+    return record_with(*detail::make_host_body([&](detail::HostArrays) { calls(); }), where);
+  }
+
  private:
   template <class Data, class T>
   static Data filled(Data data, std::span<const T> values, Placement placement,
@@ -120,6 +140,9 @@ class Context {
                               SourceLocation where) const;
   Event launch_with(const Kernel& kernel, const Range& range,
                     std::initializer_list<detail::KernelArgument> arguments) const;
+
+  Event host_with(const std::shared_ptr<detail::HostBody>& body, std::initializer_list<detail::KernelArgument> accesses, SourceLocation where) const;
+  Recording record_with(detail::HostBody& calls, SourceLocation where) const;
 
   std::shared_ptr<detail::Runtime> runtime_;
 };

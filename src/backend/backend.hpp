@@ -1,9 +1,11 @@
 #pragma once
 
 #include <array>
+#include <chrono>
 #include <cstddef>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -65,6 +67,7 @@ class Memory : public Resource {
 
 class Kernel : public Resource {
  public:
+  std::string name;
   Index max_group = 0;
 };
 
@@ -98,6 +101,32 @@ struct Copy {
   Index bytes() const { return extents[0] * extents[1] * extents[2]; }
 };
 
+/// A launch within a graph, behind earlier ones.
+struct Node {
+  Launch launch;
+  std::vector<std::size_t> after;
+};
+
+/// Launches that have been prepared to be issued as one, any number of times.
+class Graph : public Resource {};
+
+/// Microseconds on the host's steady clock.
+struct Period {
+  double start = 0;
+  double end = 0;
+};
+
+inline double now() {
+  return std::chrono::duration<double, std::micro>(std::chrono::steady_clock::now().time_since_epoch()).count();
+}
+
+/// When a device ran some work.
+class Timing : public Resource {
+ public:
+  /// Empty until the work has finished.
+  virtual std::optional<Period> period() const = 0;
+};
+
 /// A point in a queue. Any thread may ask about it.
 class Mark : public Resource {
  public:
@@ -112,6 +141,9 @@ class Queue : public Resource {
   virtual void issue(const Launch& launch) = 0;
   /// At least one end is this device's own memory.
   virtual void issue(const Copy& copy) = 0;
+  virtual void issue(const Graph& graph) = 0;
+  /// Times what `issue_work` issues. Only for a queue that was made `timed`.
+  virtual std::unique_ptr<Timing> time(const std::function<void()>& issue_work) = 0;
   /// Marks the end of the work issued so far.
   virtual std::shared_ptr<Mark> mark() = 0;
   /// Makes later work wait for a mark of the same device.
@@ -128,7 +160,8 @@ class Device : public Resource {
   /// Turns source in this API's language into a binary for `load`.
   virtual std::string compile(const std::string& source) = 0;
   virtual std::unique_ptr<Kernel> load(const std::string& binary, const std::string& name) = 0;
-  virtual std::unique_ptr<Queue> make_queue() = 0;
+  virtual std::unique_ptr<Graph> bake(std::vector<Node> nodes) = 0;
+  virtual std::unique_ptr<Queue> make_queue(bool timed) = 0;
 
   const DeviceInfo info;
 };

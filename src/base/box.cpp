@@ -74,15 +74,15 @@ std::vector<Box> cut(const Box& box, Index limit) {
 
 Index Region::size() const {
   Index total = 0;
-  for (const Box& box : boxes) total += volume(box);
+  for (const Box& box : boxes()) total += volume(box);
   return total;
 }
 
 bool overlap(const Region& a, const Region& b) {
-  auto first = b.boxes.begin();
-  for (const Box& box : a.boxes) {
-    while (first != b.boxes.end() && precedes(*first, box)) ++first;
-    for (auto other = first; other != b.boxes.end() && !precedes(box, *other); ++other) {
+  auto first = b.boxes().begin();
+  for (const Box& box : a.boxes()) {
+    while (first != b.boxes().end() && precedes(*first, box)) ++first;
+    for (auto other = first; other != b.boxes().end() && !precedes(box, *other); ++other) {
       if (overlap(box, *other)) return true;
     }
   }
@@ -96,10 +96,11 @@ Interval Geometry::hull(const Box& box) const {
 
 Region Geometry::region(Interval offsets) const {
   if (offsets.empty()) return {};
-  if (offsets.size() == size()) return {{whole()}, offsets};
-  Region result{{}, offsets};
-  append_boxes(*this, offsets, result.boxes);
-  return result;
+  if (offsets.size() == size()) return {whole(), offsets};
+  if (size() == extents[0]) return {Box{{offsets, {0, 1}, {0, 1}}}, offsets};
+  std::vector<Box> boxes;
+  append_boxes(*this, offsets, boxes);
+  return {std::move(boxes), offsets};
 }
 
 Region Geometry::region(const Strided& elements) const {
@@ -113,16 +114,16 @@ Region Geometry::region(const Strided& elements) const {
   const Box box = {{{x, x + length}, {y, y + runs[0]}, {z, z + runs[1]}}};
   const bool pitches_match = (runs[0] == 1 || pitches[0] == offset(0, 1, 0)) &&
                              (runs[1] == 1 || pitches[1] == offset(0, 0, 1));
-  if (pitches_match && intersection(box, whole()) == box) return {{box}, span};
+  if (pitches_match && intersection(box, whole()) == box) return {box, span};
 
-  Region result{{}, span};
+  std::vector<Box> boxes;
   for (Index group = 0; group < runs[1]; ++group) {
     for (Index run = 0; run < runs[0]; ++run) {
       const Index begin = first + run * pitches[0] + group * pitches[1];
-      append_boxes(*this, {begin, begin + length}, result.boxes);
-    }
-  }
-  return result;
+      append_boxes(*this, {begin, begin + length}, boxes);
+}
+}
+return {std::move(boxes), span};
 }
 
 }  // namespace weft::detail

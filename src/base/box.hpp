@@ -2,6 +2,9 @@
 
 #include <algorithm>
 #include <array>
+#include <compare>
+#include <span>
+#include <utility>
 #include <vector>
 
 #include "weft/types.hpp"
@@ -16,7 +19,7 @@ struct Interval {
   Index size() const { return end - begin; }
   bool empty() const { return end <= begin; }
   bool contains(Interval other) const { return begin <= other.begin && other.end <= end; }
-  bool operator==(const Interval&) const = default;
+  auto operator<=>(const Interval&) const = default;
 };
 
 inline Interval intersection(Interval a, Interval b) {
@@ -42,12 +45,23 @@ void append_merging(std::vector<Box>& boxes, const Box& box);
 std::vector<Box> cut(const Box& box, Index limit);
 
 /// Elements of one storage: disjoint boxes, none empty, in memory order.
-struct Region {
-  std::vector<Box> boxes;
+class Region {
+ public:
+  Region() = default;
+  Region(const Box& box, Interval offsets) : hull(offsets), only_(box) {}
+  Region(std::vector<Box> boxes, Interval offsets) : hull(offsets), several_(std::move(boxes)) {}
+
+  bool empty() const { return hull.empty(); }
+  std::span<const Box> boxes() const {
+    return several_.empty() ? std::span(&only_, empty() ? 0 : 1) : several_;
+  }
+  Index size() const;
+
   Interval hull;  ///< From the first element's offset to past the last one's.
 
-  bool empty() const { return boxes.empty(); }
-  Index size() const;
+ private:
+  Box only_{};  // The usual case allocates nothing.
+  std::vector<Box> several_;
 };
 
 bool overlap(const Region& a, const Region& b);

@@ -35,15 +35,14 @@ void TicketSet::add(Position position) {
 }
 
 void TicketSet::add(const std::shared_ptr<Promise>& promise) {
-  if (!promise->held && !promise->failure) {
-    add(promise->position);
-  } else if (promises_.empty() || promises_.back() != promise) {
-    if (promises_.size() == promises_.capacity()) {
-      settle();
-      promises_.reserve(2 * promises_.size());  // So that the sweeps cost O(1) for each promise.
-    }
-    promises_.push_back(promise);
+  if (!promise->held && !promise->failure) return add(promise->position);
+  if (promises_.size() == promises_.capacity()) {
+    settle();
+    promises_.reserve(2 * promises_.size());  // So that the sweeps cost O(1) for each promise.
   }
+  const bool is_newest = promises_.empty() || promises_.back()->number < promise->number;
+  const auto place = is_newest ? promises_.end() : std::ranges::lower_bound(promises_, promise->number, {}, &Promise::number);
+  if (is_newest || *place != promise) promises_.insert(place, promise);
 }
 
 /// Trades kept promises for positions. One failure is enough to skip a reader.

@@ -31,7 +31,8 @@ struct Failure {
 
 /// The fate of work that had no lane when it was submitted.
 struct Promise {
-  bool held = true;
+  Sequence number = 0;  ///< In order of submission.
+bool held = true;
   Position position;                 ///< Once it is issued.
   std::shared_ptr<Failure> failure;  ///< Set only after all that it depends on has ended.
 };
@@ -88,7 +89,7 @@ class TicketSet {
   void settle();
 
   std::vector<Position> positions_;
-  std::vector<std::shared_ptr<Promise>> promises_;
+  std::vector<std::shared_ptr<Promise>> promises_;  ///< By number, each once.
 };
 
 /// What an operation must wait for.

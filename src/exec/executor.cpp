@@ -15,20 +15,32 @@ constexpr Sequence poll_interval = 256;
 
 constexpr std::size_t remembered_failures = 64;
 
+void follow(Promise& promise, const std::shared_ptr<Held>& successor) {
+  if (!promise.held) return;
+  static_cast<Held&>(promise).successors.push_back(successor);
+  ++successor->unkept;
+}
+
+bool may_poison_outputs(const Operation& operation) {
+  const auto* call = std::get_if<HostCall>(&operation.work);
+  return call != nullptr && call->may_poison;
+}
+
 }  // namespace
 
-Executor::Executor(std::span<const std::unique_ptr<backend::Device>> devices, std::mutex& mutex)
-    : mutex_(&mutex),
+Executor::Executor(std::span<const std::unique_ptr<backend::Device>> devices, std::mutex& mutex, Counters& counters, Tracer* tracer)
+    : mutex_(&mutex), counters_(&counters), tracer_(tracer),
       devices_(devices.size()),
-      lanes_(devices),
+      lanes_(devices, counters, tracer),
+      no_progress_{std::vector<Sequence>(lanes_.host_lane() + 1)},
       watches_(lanes_.count()),
-      workers_(mutex, [this](Held& held) {
-        resolve(held, {});
+      workers_(mutex, tracer, [this](Held& held) {
+        resolve(held, {lanes_.host_lane(), held.operation.traced});
         run_ready();
       }) {
   for (std::size_t index = 0; index < devices.size(); ++index) {
     devices_[index].device = devices[index].get();
-    devices_[index].blocking_queue = devices[index]->make_queue();
+    devices_[index].blocking_queue = devices[index]->make_queue(false);
   }
 }
 
@@ -49,9 +61,9 @@ void Executor::move_to_host_if_blocking(Operation& operation) {
   if (copy == nullptr) return;
   *copy = backend::simplified(*copy);
   if (operation.device == host) {
-    operation.work = [copy = *copy] {
+    operation.work = HostCall{make_host_body([copy = *copy](HostArrays) {
       backend::copy_on_host(copy, copy.from.memory->host, copy.to.memory->host);
-    };
+    })};
     return;
   }
   DeviceState& state = devices_[operation.device];
@@ -59,54 +71,73 @@ void Executor::move_to_host_if_blocking(Operation& operation) {
   if (end.host == nullptr || !state.device->info.needs_pinning || end.pinned_for == state.device) {
     return;
   }
-  operation.work = [copy = *copy, &state] {
+  operation.work = HostCall{make_host_body([copy = *copy, &state](HostArrays) {
     const std::lock_guard lock(state.blocking_mutex);
     state.blocking_queue->issue(copy);
     state.blocking_queue->mark()->wait();
-  };
+})};
 }
 
 bool Executor::can_issue(const Operation& operation, const TicketSet& work) const {
   return work.promises().empty() && std::ranges::all_of(work.positions(), [&](Position position) {
-           return lanes_.device_of(position.lane) == operation.device ||
-                  progress().reached(position);
+           return progress().reached(position) || lanes_.device_of(position.lane) == operation.device;
          });
 }
 
+void Executor::trace(Operation& operation, const Dependencies& dependencies) {
+  std::vector<Position> positions;
+  std::vector<Tracer::Id> held;
+  for (const TicketSet* work : {&dependencies.inputs, &dependencies.order}) {
+    positions.insert(positions.end(), work->positions().begin(), work->positions().end());
+    for (const auto& promise : work->promises()) held.push_back(static_cast<Held&>(*promise).operation.traced);
+  }
+  operation.traced = tracer_->submitted(operation, positions, std::move(held));
+}
+
 Ticket Executor::submit(Operation& operation, Dependencies& dependencies) {
+  if (tracer_ != nullptr) trace(operation, dependencies);
   move_to_host_if_blocking(operation);
   if (!dependencies.order.promises().empty()) dependencies.order.prune(progress());
   if (std::holds_alternative<HostCall>(operation.work) || lost(operation.device) ||
       !can_issue(operation, dependencies.inputs) || !can_issue(operation, dependencies.order)) {
     return hold(operation, dependencies);
   }
-  const Position position = lanes_.issue(operation, dependencies);
-  if (position.sequence % poll_interval == 0) {
-    poll(position);
-    run_ready();
-    if (position.sequence > lane_window) {
-      window_edge_ = {position.lane, position.sequence - lane_window};
-    }
-  }
+  const Position position = issue(operation, dependencies);
+  run_ready();
   return {position, nullptr};
+}
+
+/// Every so often it looks how far the lane has got, which keeps its counter and the window moving.
+Position Executor::issue(const Operation& operation, const Dependencies& dependencies) {
+  Position position;
+  try {
+    position = lanes_.issue(operation, dependencies);
+  } catch (...) {
+    if (tracer_ != nullptr) tracer_->dropped(operation.traced);
+    throw;
+  }
+  if (Sequence& polled = watches_[position.lane].polled; position.sequence >= polled + poll_interval) {
+    polled = position.sequence;
+    poll(position);
+    if (position.sequence > lane_window) window_edge_ = {position.lane, position.sequence - lane_window};
+  }
+  return position;
 }
 
 Ticket Executor::hold(Operation& operation, Dependencies& dependencies) {
   auto held = std::make_shared<Held>();
-  held->operation = std::move(operation);
+  held->number = ++ever_held_;
+held->operation = std::move(operation);
   held->dependencies = dependencies;
   for (const TicketSet* work : {&dependencies.inputs, &dependencies.order}) {
-    for (const auto& promise : work->promises()) {
-      if (!promise->held) continue;
-      static_cast<Held&>(*promise).successors.push_back(held);
-      ++held->unkept;
-    }
+    for (const auto& promise : work->promises()) follow(*promise, held);
   }
   if (backlog_.size() > 2 * backlog_window) {
     std::erase_if(backlog_, [](const auto& old) { return !old->held; });
   }
   backlog_.push_back(held);
-  ++held_count_;
+if (held_count_++ == 0) failure_is_spreading_ = false;
+if (may_poison_outputs(held->operation)) ++poisoners_;
   if (held->unkept == 0) {
     ready_.push_back(held);
     run_ready();
@@ -144,7 +175,7 @@ void Executor::advance(const std::shared_ptr<Held>& held) {
   if (!held->cause) {
     try {
       order.erase_if([&](Position earlier) { return lost(lanes_.device_of(earlier.lane)); });
-      position = lanes_.issue(held->operation, held->dependencies);
+      position = issue(held->operation, held->dependencies);
     } catch (...) {
       held->cause = std::make_shared<Failure>(current_error(held->operation.call));
       ready_.push_back(held);
@@ -161,6 +192,7 @@ bool Executor::must_wait(const std::shared_ptr<Held>& held, Position position) {
   if (native || poll(position)) return false;
   Watch& watched = watches_[position.lane];
   watched.waiting.emplace(position.sequence, held);
+++counters_->waits;
   if (!watched.thread.joinable()) {
     watched.thread = std::thread([this, lane = position.lane] { watch(lane); });
   }
@@ -173,15 +205,17 @@ void Executor::resolve(Held& held, Position position) {
   held.position = position;
   held.failure = std::move(held.cause);
   held.dependencies = {};
-  held.operation = {};
-  if (held.failure) remember(held.failure);
-  if (position.sequence != 0 && position.sequence % poll_interval == 0) poll(position);
+  if (may_poison_outputs(held.operation)) --poisoners_;
+  held.operation.work = {};
+  if (held.failure) {
+    remember(held.failure);
+    if (tracer_ != nullptr) tracer_->dropped(held.operation.traced);
+  }
   for (auto& successor : std::exchange(held.successors, {})) {
     if (--successor->unkept == 0) ready_.push_back(std::move(successor));
   }
-  --held_count_;
   while (!backlog_.empty() && !backlog_.front()->held) backlog_.pop_front();
-  resolved_.notify_all();
+  if (--held_count_ == backlog_window / 2 || held.awaited) resolved_.notify_all();
 }
 
 void Executor::run_ready() {
@@ -253,9 +287,24 @@ void Executor::lose_device(LaneId lane) {
   for (LaneId other = 0; other < lanes_.count(); ++other) release_watchers(other);
 }
 
+void Executor::wait_for(Position position, Lock& lock) {
+  if (progress().reached(position)) return;
+  ++counters_->host_waits;
+  block_on(position, lock);
+}
+
+void Executor::await_resolution(Promise& promise, Lock& lock) {
+  if (!promise.held) return;
+  ++counters_->host_waits;
+  static_cast<Held&>(promise).awaited = true;
+  resolved_.wait(lock, [&] { return !promise.held; });
+}
+
 void Executor::throttle(Lock& lock) {
-  if (window_edge_.sequence != 0) block_on(std::exchange(window_edge_, {}), lock);
-  if (held_count_ < backlog_window) return;
+  if (window_edge_.sequence != 0) wait_for(std::exchange(window_edge_, {}), lock);
+  // A host task that submits work may be what the backlog is waiting for.
+  if (held_count_ < backlog_window || Workers::is_this_thread()) return;
+  ++counters_->host_waits;
   resolved_.wait(lock, [&] { return held_count_ <= backlog_window / 2; });
 }
 
@@ -271,10 +320,10 @@ bool Executor::ended(const TicketSet& work) {
 }
 
 std::shared_ptr<Failure> Executor::await(Ticket ticket, Lock& lock) {
-  resolved_.wait(lock, [&] { return !ticket.held(); });
+  if (ticket.promise) await_resolution(*ticket.promise, lock);
   if (ticket.failed()) return ticket.promise->failure;
   ticket.settle();
-  block_on(ticket.position, lock);
+  wait_for(ticket.position, lock);
   if (progress().reached(ticket.position)) return nullptr;
   return devices_[lanes_.device_of(ticket.position.lane)].loss;
 }
@@ -290,13 +339,14 @@ std::shared_ptr<Failure> Executor::await(const TicketSet& work, Lock& lock) {
 }
 
 void Executor::drain(Lock& lock) {
-  for (const auto& held : std::vector(backlog_.begin(), backlog_.end())) {
-    resolved_.wait(lock, [&] { return !held->held; });
-  }
-  for (LaneId lane = 0; lane < lanes_.count(); ++lane) block_on(lanes_.tail(lane), lock);
+  // The newest first, as the others have usually ended by then.
+  for (const auto& held : std::vector(backlog_.rbegin(), backlog_.rend())) await_resolution(*held, lock);
+  for (LaneId lane = 0; lane < lanes_.count(); ++lane) wait_for(lanes_.tail(lane), lock);
+  if (tracer_ != nullptr) tracer_->flush();
 }
 
 void Executor::remember(const std::shared_ptr<Failure>& failure) {
+has_ever_failed_ = failure_is_spreading_ = true;
   std::erase_if(failures_, [](const auto& old) { return old->reported; });
   if (failures_.size() < remembered_failures && std::ranges::count(failures_, failure) == 0) {
     failures_.push_back(failure);

@@ -1,6 +1,7 @@
 #include "exec/lanes.hpp"
 
 #include <algorithm>
+#include <limits>
 
 #include "base/arithmetic.hpp"
 
@@ -16,18 +17,37 @@ constexpr LaneId lanes_per_device = compute_lanes + 2;
 /// A smaller copy ends sooner than an event could hand it to another lane.
 constexpr Index large_copy = 256 * kibibyte;
 
-/// Keeps the progress counters moving when nothing waits.
-constexpr Sequence mark_interval = 256;
+std::string lane_name(LaneId lane) {
+  const LaneId own = lane % lanes_per_device;
+  if (own < compute_lanes) return fmt::format("compute {}", own);
+  return own == upload_lane ? "upload" : "download";
+}
+
+/// Returns how many commands that took.
+Sequence issue_to(backend::Queue& queue, const Operation& operation) {
+  if (const auto* launch = std::get_if<backend::Launch>(&operation.work)) {
+    queue.issue(*launch);
+  } else if (const auto* baked = std::get_if<Baked>(&operation.work)) {
+    queue.issue(*baked->graph);
+    if (baked->last) queue.issue(*baked->last);
+    return baked->launches;
+  } else {
+    queue.issue(std::get<backend::Copy>(operation.work));
+  }
+  return 1;
+}
 
 }  // namespace
 
-Lanes::Lanes(std::span<const std::unique_ptr<backend::Device>> devices)
-    : lanes_(devices.size() * lanes_per_device), turn_(devices.size()) {
+Lanes::Lanes(std::span<const std::unique_ptr<backend::Device>> devices, Counters& counters, Tracer* tracer)
+    : lanes_(devices.size() * lanes_per_device), turn_(devices.size()), counters_(&counters), tracer_(tracer) {
   progress_.finished.resize(lanes_.size());
+  progress_.finished.push_back(std::numeric_limits<Sequence>::max());
   for (LaneId id = 0; id < count(); ++id) {
     Lane& lane = lanes_[id];
     lane.device = static_cast<int>(id / lanes_per_device);
-    lane.queue = devices[lane.device]->make_queue();
+    lane.queue = devices[lane.device]->make_queue(tracer != nullptr);
+if (tracer != nullptr) tracer->add_lane(lane.device, lane_name(id));
     lane.awaited.resize(lanes_per_device);
   }
 }
@@ -79,6 +99,7 @@ void Lanes::wait_natively(LaneId lane, const TicketSet& work) {
     const Checkpoint& passed = checkpoint(position);
     lanes_[lane].queue->wait_for(*passed.mark);
     awaited = passed.sequence;
+++counters_->waits;
   }
 }
 
@@ -89,17 +110,14 @@ Position Lanes::issue(const Operation& operation, const Dependencies& dependenci
   Lane& lane = lanes_[id];
   wait_natively(id, dependencies.inputs);
   wait_natively(id, dependencies.order);
-  if (copy != nullptr) {
-    lane.queue->issue(*copy);
+  if (tracer_ == nullptr) {
+    lane.issued += issue_to(*lane.queue, operation);
   } else {
-    lane.queue->issue(std::get<backend::Launch>(operation.work));
+    auto timing = lane.queue->time([&] { lane.issued += issue_to(*lane.queue, operation); });
+    tracer_->issued(operation.traced, tail(id), std::move(timing));
   }
-  ++lane.issued;
-
   // What waits for a large copy should not wait for the next one too.
-  if (lane.issued % mark_interval == 0 || (copy != nullptr && copy->bytes() >= large_copy)) {
-    checkpoint(tail(id));
-  }
+  if (copy != nullptr && copy->bytes() >= large_copy) checkpoint(tail(id));
   return tail(id);
 }
 

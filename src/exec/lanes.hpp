@@ -7,6 +7,8 @@
 
 #include "base/ticket.hpp"
 #include "exec/operation.hpp"
+#include "exec/tracer.hpp"
+#include "weft/context.hpp"
 
 namespace weft::detail {
 
@@ -14,7 +16,8 @@ namespace weft::detail {
 /// Native events are made only where something waits. Drivers' errors are thrown.
 class Lanes {
  public:
-  explicit Lanes(std::span<const std::unique_ptr<backend::Device>> devices);
+  /// `tracer` may be null.
+Lanes(std::span<const std::unique_ptr<backend::Device>> devices, Counters& counters, Tracer* tracer);
 
   /// A mark, and the last sequence before it.
   struct Checkpoint {
@@ -23,11 +26,13 @@ class Lanes {
   };
 
   LaneId count() const { return static_cast<LaneId>(lanes_.size()); }
-  int device_of(LaneId lane) const { return lanes_[lane].device; }
+  /// One past the real ones, and always finished. A trace names host calls by positions on it.
+LaneId host_lane() const { return count(); }
+int device_of(LaneId lane) const { return lanes_[lane].device; }
   Position tail(LaneId lane) const { return {lane, lanes_[lane].issued}; }
   const Progress& progress() const { return progress_; }
 
-  /// Issues a launch or a copy behind `dependencies`, which are all finished or on its device.
+  /// Issues any operation but a host call behind `dependencies`, which are all finished or on its device.
   Position issue(const Operation& operation, const Dependencies& dependencies);
 
   /// The first mark at or after an unfinished `position`; a new one if there is none.
@@ -55,6 +60,8 @@ class Lanes {
   std::vector<Lane> lanes_;
   std::vector<LaneId> turn_;  ///< For each device, the compute lane that was last taken in turn.
   Progress progress_;
+Counters* counters_;
+Tracer* tracer_;
 };
 
 }  // namespace weft::detail

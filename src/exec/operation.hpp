@@ -1,24 +1,39 @@
 #pragma once
 
-#include <functional>
+#include <memory>
 #include <mutex>
+#include <optional>
+#include <span>
 #include <variant>
 
 #include "backend/backend.hpp"
 #include "base/error.hpp"
+#include "weft/host_task.hpp"
 
 namespace weft::detail {
 
 /// The host's place among the device numbers.
 inline constexpr int host = -1;
 
-using HostCall = std::function<void()>;
+struct HostCall {
+  std::shared_ptr<HostBody> body;
+  std::vector<std::span<std::byte>> arrays;
+  bool may_poison = false;  ///< It is a user's, and it writes.
+};
+
+/// Baked launches, and perhaps one more behind them.
+struct Baked {
+  std::shared_ptr<const backend::Graph> graph;
+  Index launches = 0;
+  std::optional<backend::Launch> last;
+};
 
 /// One node of the graph. A copy belongs to the device at either end, or to the host.
 struct Operation {
   int device = host;
-  std::variant<backend::Launch, backend::Copy, HostCall> work;
+  std::variant<backend::Launch, backend::Copy, HostCall, Baked> work;
   Call call;
+  std::uint64_t traced = 0;  ///< Its number in the trace.
 };
 
 /// Holds a context's one mutex. A function that takes it may release it while it waits.

@@ -82,11 +82,20 @@ Lease Pool::take_idle(Index bytes) {
 }
 
 void Pool::throttle(Lock& lock) {
-  for (trim(source_.spare); free_bytes_ > source_.budget; trim(source_.spare)) {
-    const auto fullest = std::ranges::max_element(
-        free_, {}, [](const auto& size) { return size.first * std::ssize(size.second); });
-    executor_->await(TicketSet(fullest->second.front().users), lock);
-  }
+  while (free_bytes_ > source_.budget) shed(lock);
+}
+
+bool Pool::shed(Lock& lock) {
+  if (free_bytes_ == 0) return false;
+  const auto fullest = std::ranges::max_element(
+      free_, {}, [](const auto& size) { return size.first * std::ssize(size.second); });
+  Block block = std::move(fullest->second.front());
+  fullest->second.pop_front();
+  free_bytes_ -= block.bytes;
+  taken_bytes_ += block.bytes;
+  executor_->await(block.users, lock);
+  taken_bytes_ -= block.bytes;
+  return true;
 }
 
 void Pool::give(Block block) {

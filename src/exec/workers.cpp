@@ -4,6 +4,11 @@
 #include <utility>
 
 namespace weft::detail {
+namespace {
+thread_local bool is_worker = false;
+}
+
+bool Workers::is_this_thread() { return is_worker; }
 
 Workers::~Workers() {
   {
@@ -18,29 +23,50 @@ void Workers::run(std::shared_ptr<Held> held) {
   // More threads than cores, because a call may be waiting for a copy or for a file.
   static const std::size_t limit = std::max(8U, std::thread::hardware_concurrency());
   queue_.push_back(std::move(held));
-  if (busy_ + queue_.size() > threads_.size() && threads_.size() < limit) {
-    threads_.emplace_back([this] { work(); });
+  if (queue_.size() <= available_) return;
+  if (asleep_ > 0) {
+    --asleep_;
+    ++wake_ups_;
+    ++available_;
+    wake_.notify_one();
+  } else if (threads_.size() < limit) {
+    threads_.emplace_back([this, number = static_cast<int>(threads_.size())] { work(number); });
+    ++available_;
   }
-  wake_.notify_one();
 }
 
-void Workers::work() {
+void Workers::call(Held& held, int number, Lock& lock) {
+  HostCall& call = std::get<HostCall>(held.operation.work);
+  const bool is_traced = tracer_ != nullptr && !held.cause;
+  lock.unlock();
+  const double start = is_traced ? backend::now() : 0;
+  try {
+    const std::shared_ptr<HostBody> body = std::move(call.body);
+    if (!held.cause) body->run(call.arrays);
+  } catch (...) {
+    held.cause = std::make_shared<Failure>(current_error(held.operation.call));
+  }
+  const double end = is_traced ? backend::now() : 0;
+  lock.lock();
+  if (is_traced) tracer_->ran_on_host(held.operation.traced, number, {start, end});
+}
+
+void Workers::work(int number) {
+  is_worker = true;
   Lock lock(*mutex_);
   while (true) {
-    wake_.wait(lock, [&] { return stopping_ || !queue_.empty(); });
-    if (queue_.empty()) return;
+    --available_;
+    if (queue_.empty()) {
+      ++asleep_;
+      wake_.wait(lock, [&] { return stopping_ || wake_ups_ > 0; });
+      if (stopping_) return;
+      --wake_ups_;
+      continue;
+    }
     const std::shared_ptr<Held> held = std::move(queue_.front());
     queue_.pop_front();
-    ++busy_;
-    lock.unlock();
-    try {
-      const HostCall call = std::exchange(std::get<HostCall>(held->operation.work), nullptr);
-      if (!held->cause) call();
-    } catch (...) {
-      held->cause = std::make_shared<Failure>(current_error(held->operation.call));
-    }
-    lock.lock();
-    --busy_;
+    call(*held, number, lock);
+    ++available_;
     finish_(*held);
   }
 }

@@ -9,6 +9,7 @@
 
 #include "base/ticket.hpp"
 #include "exec/operation.hpp"
+#include "exec/tracer.hpp"
 
 namespace weft::detail {
 
@@ -19,31 +20,38 @@ struct Held : Promise {
   std::shared_ptr<Failure> cause;  ///< Why it is skipped, or how it failed.
   std::size_t unkept = 0;          ///< The promises among its dependencies that are still held.
   std::vector<std::shared_ptr<Held>> successors;
+  bool awaited = false;  ///< A caller is blocked on it.
 };
 
 /// Threads for host calls, started as they are needed. Call it under the context's lock.
 class Workers {
  public:
-  /// `finish` is called under the lock, once a call has returned and has been destroyed.
-  Workers(std::mutex& mutex, std::function<void(Held&)> finish)
-      : mutex_(&mutex), finish_(std::move(finish)) {}
+  /// `finish` is called under the lock, once a call has returned and has been let go of.
+  Workers(std::mutex& mutex, Tracer* tracer, std::function<void(Held&)> finish)
+      : mutex_(&mutex), tracer_(tracer), finish_(std::move(finish)) {}
   Workers(const Workers&) = delete;
   Workers& operator=(const Workers&) = delete;
   /// Without the lock, and with no work left.
   ~Workers();
 
-  /// A call with a `cause` is destroyed without being run.
+  /// A call with a `cause` is let go of without being run.
   void run(std::shared_ptr<Held> held);
 
+  static bool is_this_thread();
+
  private:
-  void work();
+  void work(int number);
+  void call(Held& held, int number, Lock& lock);
 
   std::mutex* mutex_;
+  Tracer* tracer_;
   std::function<void(Held&)> finish_;
   std::deque<std::shared_ptr<Held>> queue_;
   std::condition_variable wake_;
   std::vector<std::thread> threads_;
-  std::size_t busy_ = 0;
+  std::size_t available_ = 0;  ///< Threads that will look at the queue without being woken.
+  std::size_t asleep_ = 0;
+  std::size_t wake_ups_ = 0;  ///< Signalled, and not yet taken.
   bool stopping_ = false;
 };
 

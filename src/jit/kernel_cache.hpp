@@ -1,6 +1,6 @@
 #pragma once
 
-#include <atomic>
+
 #include <functional>
 #include <memory>
 #include <shared_mutex>
@@ -37,12 +37,15 @@ Source source_of(const Variant& variant, const backend::DeviceInfo& device);
 /// A first use blocks for the disk cache or the compiler.
 class KernelCache {
  public:
-  KernelCache(backend::Device& device, DiskCache disk) : device_(&device), disk_(std::move(disk)) {}
+  using CompileObserver = std::function<void(const std::string& name, backend::Period period)>;
+
+  KernelCache(backend::Device& device, DiskCache disk, CompileObserver on_compile)
+      : device_(&device), disk_(std::move(disk)), on_compile_(std::move(on_compile)) {}
 
   backend::Kernel& get(const Variant& variant);
   backend::Kernel& get(const Source& source);
 
-  Index compiles() const { return compiles_; }
+  
 
  private:
   backend::Kernel* find(const std::string& key);
@@ -52,7 +55,7 @@ class KernelCache {
   DiskCache disk_;
   std::shared_mutex mutex_;
   std::unordered_map<std::string, std::unique_ptr<backend::Kernel>> kernels_;
-  std::atomic<Index> compiles_ = 0;
+  CompileObserver on_compile_;
 };
 
 }  // namespace weft::jit

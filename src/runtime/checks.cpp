@@ -1,6 +1,7 @@
 #include "runtime/checks.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 #include <utility>
 
@@ -33,9 +34,21 @@ Check::Check(const Call& call, std::shared_ptr<Check> included)
   state_->call = call;
 }
 
-void Check::take() const {
-  state_->taken = true;
+void Check::take() {
+  state()->taken = true;
   if (included_) included_->take();
+}
+
+void Check::renew() {
+  const std::lock_guard lock(mutex_);
+  const auto old = std::exchange(state_, std::make_shared<CheckState>());
+  state_->call = old->call;
+  old->abandoned = true;
+}
+
+std::shared_ptr<CheckState> Check::state() {
+  const std::lock_guard lock(mutex_);
+  return state_;
 }
 
 std::shared_ptr<FlagPage> Checks::new_page(int device, const Call& call) {
@@ -44,7 +57,7 @@ std::shared_ptr<FlagPage> Checks::new_page(int device, const Call& call) {
   page->device = device;
   page->slots.reserve(FlagPage::size);
   Lease staging = memories_->staging_pool(device).take_idle(page_bytes);
-  Lease flags = memories_->device_pool(device).take(page_bytes);
+  Lease flags = memories_->flag_pool(device).take(page_bytes);
   std::memset(staging.block.memory->host, 0xff, page_bytes);
   Operation clear = page_copy(device, staging.block, flags.block, call);
   Dependencies dependencies{{}, flags.block.users};
@@ -55,15 +68,15 @@ std::shared_ptr<FlagPage> Checks::new_page(int device, const Call& call) {
   return page;
 }
 
-const std::shared_ptr<FlagPage>& Checks::open_page(int device, const Call& call, Lock& lock) {
+FlagPage& Checks::open_page(int device, std::size_t slots, const Call& call, Lock& lock) {
   std::shared_ptr<FlagPage>& open = open_[device];
-  if (open && open->slots.size() == FlagPage::size) {
+  if (open && open->slots.size() + slots > FlagPage::size) {
     full_.push_back(start_reading({open, ~FlagPage::Slots()}, call));
     open.reset();
     collect_full_pages(lock);
   }
   if (!open || open->cleared.failed()) open = new_page(device, call);
-  return open;
+  return *open;
 }
 
 void Checks::collect_full_pages(Lock& lock) {
@@ -141,21 +154,22 @@ std::shared_ptr<Failure> Checks::finish_reading(Reading& reading, Lock& lock) {
   return nullptr;
 }
 
-std::vector<Checks::Reading> Checks::start_reading(const SuspectsPtr& suspects, const Call& call) {
-  std::vector<Reading> readings;
-  if (!suspects) return readings;
+Checks::Inquiry Checks::inquire(const SuspectsPtr& suspects, const Call& call) {
+  Inquiry inquiry;
+  if (!suspects) return inquiry;
   for (const auto& [page, slots] : suspects->pages) {
     const FlagPage::Slots unknown = not_taken(*page, slots & ~page->known);
-    if (unknown.any()) readings.push_back(start_reading({page, unknown}, call));
+    const FlagPage::Slots open = unknown | not_taken(*page, slots & page->raised);
+    if (open.any()) inquiry.suspects.pages.push_back({page, open});
+    if (unknown.any()) inquiry.readings.push_back(start_reading({page, unknown}, call));
   }
-  return readings;
+  return inquiry;
 }
 
-void Checks::verify(const SuspectsPtr& suspects, std::vector<Reading>& readings, Lock& lock) {
-  for (Reading& reading : readings) report(finish_reading(reading, lock));
-  if (!suspects) return;
-  for (const auto& [page, slots] : suspects->pages) {
-    const FlagPage::Slots failed = not_taken(*page, slots & page->raised);
+void Checks::conclude(Inquiry& inquiry, Lock& lock) {
+  for (Reading& reading : inquiry.readings) report(finish_reading(reading, lock));
+  for (const auto& [page, slots] : inquiry.suspects.pages) {
+    const FlagPage::Slots failed = slots & page->raised;
     for (std::size_t index = 0; index < page->slots.size(); ++index) {
       if (!failed[index]) continue;
       const FlagPage::Slot& slot = page->slots[index];

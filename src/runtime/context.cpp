@@ -86,7 +86,7 @@ const DeviceDescription& Device::description() const {
 }
 
 void Event::wait() const {
-  if (state_) state_->runtime->wait(state_->work);
+  if (state_) state_->runtime->await(state_->work, true);
 }
 
 bool Event::finished() const { return !state_ || state_->runtime->ended(state_->work); }
@@ -129,6 +129,15 @@ Device Context::device(Index index, SourceLocation where) const {
 Counters Context::counters() const { return runtime_->counters(); }
 
 void Context::wait() const { runtime_->wait(); }
+
+Event Context::host_with(const std::shared_ptr<detail::HostBody>& body, std::initializer_list<detail::KernelArgument> accesses, SourceLocation where) const {
+  const detail::Call call{"Context::host", where};
+  return as_call(call, [&] {
+    detail::Task task{.device = detail::host, .body = body};
+    for (const detail::KernelArgument& access : accesses) task.add(use_of(*runtime_, access));
+    return runtime_->submit({&task, 1}, call);
+  });
+}
 
 detail::BufferView Context::make_buffer(detail::ElementType type, Index size,
                                         SourceLocation where) const {

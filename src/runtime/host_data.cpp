@@ -3,6 +3,7 @@
 
 #include "backend/host/memory.hpp"
 #include "base/arithmetic.hpp"
+#include "runtime/recorder.hpp"
 #include "runtime/runtime.hpp"
 
 namespace weft::detail {
@@ -28,7 +29,7 @@ backend::Place inside(backend::Place place, const Box& box, const Box& part, Ind
 void for_each_chunk(const Storage& storage, const Region& region, const auto& visit) {
   const Index element_bytes = storage.type.bytes;
   Index start = 0;
-  for (const Box& box : region.boxes) {
+  for (const Box& box : region.boxes()) {
     const backend::Place place = packed(nullptr, start, storage.extents(box));
     for (const Box& chunk : cut(box, chunk_bytes / element_bytes)) {
       visit(chunk, inside(place, box, chunk, element_bytes));
@@ -95,13 +96,16 @@ class Downloads {
 
 }  // namespace
 
-/// With several devices, new data waits on the host until a call shows where it is needed.
-int Runtime::upload_target(const Storage& storage, const Region& region) {
-  const std::vector<Home> found =
-      device_count() == 1 ? std::vector<Home>(1) : homes(storage, region);
+/// New data waits on the host until a call shows where it is needed, unless there is one device
+/// and no limit. It never evicts anything.
+int Runtime::upload_target(Storage& storage, const Region& region) {
+  const bool has_one_place = device_count() == 1 && !has_memory_limit_;
+  const std::vector<Home> found = has_one_place ? std::vector<Home>(1) : homes(storage, region);
   if (found.size() != 1) return host;
   const int device = found.front().device;
-  return region.hull.size() * storage.type.bytes <= largest_replica(device) ? device : host;
+  const Lock lock(mutex_);
+  const bool fits = memories_.find(storage, device, region.hull) != nullptr || memories_.has_room(storage, device, region.hull);
+  return fits ? device : host;
 }
 
 void Runtime::upload(Storage& storage, const Region& region, const std::byte* values, Device device,
@@ -109,9 +113,14 @@ void Runtime::upload(Storage& storage, const Region& region, const std::byte* va
   const int target = device ? index_of(device) : upload_target(storage, region);
   if (region.empty()) return;
   const Index element_bytes = storage.type.bytes;
+  Task task{.device = target, .uses = {{&storage, region, Mode::overwrite}}};
+  if (Recorder* recorder = Recorder::of(*this)) {
+    task.device = host;
+    recorder->add({std::move(task), call, std::make_shared<std::vector<std::byte>>(values, values + region.size() * element_bytes), device});
+    return;
+  }
   Lock lock(mutex_);
   memories_.staging_pool(target).throttle(lock);
-  with_room([&] { memories_.reserve(storage, target, region.hull, call); }, lock);
 
   std::deque<Ticket> unhindered;
   for_each_chunk(storage, region, [&](const Box& chunk, const backend::Place& in_array) {
@@ -125,7 +134,8 @@ void Runtime::upload(Storage& storage, const Region& region, const std::byte* va
     const backend::Place staged = packed(staging.block.memory.get(), 0, storage.extents(chunk));
     copy_unlocked({in_array, staged, storage.extents(chunk)}, values, staged.memory->host, lock);
 
-    const Replica& replica = memories_.reserve(storage, target, region.hull, call);
+    reserve(task, call, lock);
+const Replica& replica = *replicas_.front();
     Dependencies dependencies;
     storage.tracker.before_write(chunk, replica.id, dependencies);
     dependencies.order.prune(executor_.progress());
@@ -142,6 +152,9 @@ void Runtime::upload(Storage& storage, const Region& region, const std::byte* va
 
 void Runtime::download(Storage& storage, const Region& region, std::byte* values,
                        const Call& call) {
+  if (is_recording()) {
+    fail(ErrorCode::invalid_argument, "values can't be read while recording, because nothing runs; read them in a host task");
+  }
   const Index element_bytes = storage.type.bytes;
   Lock lock(mutex_);
   Tracker::Survey survey;
@@ -150,8 +163,7 @@ void Runtime::download(Storage& storage, const Region& region, std::byte* values
     fail(ErrorCode::unwritten_data, "some of the {} elements have never been written",
          region.size());
   }
-  const SuspectsPtr suspects = Checks::merged(survey.suspects);
-  std::vector<Checks::Reading> flags = checks_.start_reading(suspects, call);
+  Checks::Inquiry inquiry = checks_.inquire(Checks::merged(survey.suspects), call);
 
   Downloads downloads(executor_, values, lock);
   for_each_chunk(storage, region, [&](const Box& chunk, const backend::Place& in_array) {
@@ -175,7 +187,7 @@ void Runtime::download(Storage& storage, const Region& region, std::byte* values
     downloads.finish_all_but(chunks_in_flight);
   });
   downloads.finish_all_but(0);
-  checks_.verify(suspects, flags, lock);
+  checks_.conclude(inquiry, lock);
 }
 
 }  // namespace weft::detail

@@ -21,11 +21,8 @@ constexpr Index small_on_host = mebibyte;
 constexpr Index largest_pinned = 16 * mebibyte;
 constexpr Index pinned_budget = 256 * mebibyte;
 
-Replica* covering(Storage& storage, int device, Interval range) {
-  auto after = storage.replicas.upper_bound({device, range.begin});
-  if (after == storage.replicas.begin()) return nullptr;
-  Replica& replica = std::prev(after)->second;
-  return replica.device == device && replica.range.contains(range) ? &replica : nullptr;
+Index bytes_for(const Storage& storage, Interval range) {
+  return range.begin * storage.type.bytes % alignment + range.size() * storage.type.bytes;
 }
 
 std::vector<Replica*> within(Storage& storage, int device, Interval range) {
@@ -39,41 +36,54 @@ std::vector<Replica*> within(Storage& storage, int device, Interval range) {
   return found;
 }
 
-/// Takes a replica out of the tracker, and leaves its pending uses with its memory.
-void forget(Storage& storage, Replica& replica) {
-  replica.lease.block.users =
-      storage.tracker.forget(storage.geometry.region(replica.range), replica.id);
+Region region_of(const Replica& replica) { return replica.storage->geometry.region(replica.range); }
+
+/// The parts of a replica that `tracker.sources` would take from it at this cost, others being 0.
+std::vector<Box> parts_from(const Replica& replica, int cost) {
+  std::vector<Box> parts;
+  const auto cost_of = [&](ReplicaId id) { return id == replica.id ? cost : 0; };
+  const Region region = region_of(replica);
+  for (const Box& box : region.boxes()) {
+    for (const Source& source : replica.storage->tracker.sources(box, cost_of)) {
+      if (source.replica == replica.id) parts.push_back(source.box);
+    }
+  }
+  return parts;
 }
 
-void free(Storage& storage, Replica& replica) {
-  forget(storage, replica);
-  storage.replicated[replica.device] -= replica.range.size();
-  storage.by_id.erase(replica.id);
-  storage.replicas.erase({replica.device, replica.range.begin});
+std::vector<Box> valid_parts(const Replica& replica) { return parts_from(replica, -1); }
+std::vector<Box> only_copies(const Replica& replica) { return parts_from(replica, 1); }
+
+/// Takes a replica out of the tracker, and leaves its pending uses with its memory.
+void forget(Replica& replica) {
+  replica.lease.block.users = replica.storage->tracker.forget(region_of(replica), replica.id);
 }
 
 }  // namespace
 
-Memories::Memories(std::span<const std::unique_ptr<backend::Device>> devices, Executor& executor,
-                   Counters& counters)
+Memories::Memories(std::span<const std::unique_ptr<backend::Device>> devices, Index limit,
+                   Executor& executor, Counters& counters)
     : executor_(&executor),
       counters_(&counters),
       heap_({"the host", backend::allocate_on_host, unlimited, unlimited, host_spare}, executor) {
-  for (const auto& device : devices) {
+  pools_.reserve(devices.size());
+  for (const auto& owned : devices) {
+    backend::Device* device = owned.get();
     const backend::DeviceInfo& info = device->info;
-    const Index budget = info.description.memory_bytes;
-    const Pool::Source own = {
-        fmt::format("device {} ({})", pools_.size(), info.description.name),
-        [device = device.get()](Index bytes) { return device->allocate(bytes); }, budget,
-        std::min(info.max_allocation, budget), budget / 8};
-    const Pool::Source pinned = {"the host",
-                                 [device = device.get()](Index bytes) {
-                                   return device->info.needs_pinning
-                                              ? device->allocate_pinned(bytes)
-                                              : backend::allocate_on_host(bytes);
-                                 },
-                                 pinned_budget, largest_pinned, pinned_budget};
-    pools_.push_back({{own, executor}, {pinned, executor}, {pinned, executor}});
+    // The driver needs some too, and NVIDIA's OpenCL finds out only at a launch.
+    const Index usable = info.description.memory_bytes - info.description.memory_bytes / 32;
+    const Index budget = limit != 0 ? std::min(limit, usable) : usable;
+    const std::string name = fmt::format("device {} ({})", pools_.size(), info.description.name);
+    const auto on_device = [device](Index bytes) { return device->allocate(bytes); };
+    const auto on_host = [device](Index bytes) {
+      return device->info.needs_pinning ? device->allocate_pinned(bytes) : backend::allocate_on_host(bytes);
+    };
+    const Pool::Source pinned = {"the host", on_host, pinned_budget, largest_pinned, pinned_budget};
+    pools_.push_back({{{name, on_device, budget, std::min(info.max_allocation, budget), usable / 8}, executor},
+                      {{name, on_device, unlimited, unlimited, mebibyte}, executor},
+                      {pinned, executor},
+                      {pinned, executor},
+                      EvictionOrder(budget)});
   }
 }
 
@@ -81,98 +91,147 @@ Index Memories::largest_replica(int device) const {
   return pools_[device].own.source().largest - alignment;
 }
 
-bool Memories::has_room(const Storage& storage, int device, Index elements) const {
-  return device == host || pools_[device].own.has_room(elements * storage.type.bytes + alignment);
+Index Memories::cost_of(const Storage& storage, int device, Interval range) const {
+  return pools_[device].own.rounded(bytes_for(storage, range));
 }
 
-Pool& Memories::pool_for(int device, int partner, Index bytes) {
-  if (device != host) return pools_[device].own;
-  if (partner == host || executor_->lost(partner)) return heap_;
-  return pools_[partner].pinned.can_take(bytes) ? pools_[partner].pinned : heap_;
+bool Memories::has_room(const Storage& storage, int device, Interval range) const {
+  return device == host || pools_[device].own.has_room(bytes_for(storage, range));
+}
+
+Lease Memories::allocate(int device, int partner, Index bytes) {
+  if (device == host) {
+    const bool pins = partner != host && !executor_->lost(partner) && pools_[partner].pinned.can_take(bytes);
+    return (pins ? pools_[partner].pinned : heap_).take(bytes);
+  }
+  try {
+    return pools_[device].own.take(bytes);
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::out_of_memory || bytes > pools_[device].own.source().largest) throw;
+    throw Shortage(error, device, bytes);
+  }
 }
 
 Interval Memories::range_to_allocate(Storage& storage, int device, Interval range) const {
-  const Index size = storage.geometry.size();
-  const bool is_small =
-      size * storage.type.bytes <= (device == host ? small_on_host : small_on_device);
+  const Interval whole{0, storage.geometry.size()};
+  const Index bytes = whole.end * storage.type.bytes;
+  if (device != host && bytes > budget(device) / 4) return range;
+  const bool is_small = bytes <= (device == host ? small_on_host : small_on_device);
   const bool has_one_home = device != host && pools_.size() == 1;
   // Shifting windows would otherwise take more room than the whole.
-  const bool is_outgrown = storage.replicated[device] + range.size() > size + size / 2;
-  const bool whole = (is_small || has_one_home || is_outgrown) && has_room(storage, device, size);
-  return whole ? Interval{0, size} : range;
+  const bool is_outgrown = storage.replicated[device] + range.size() > whole.end + whole.end / 2;
+  return (is_small || has_one_home || is_outgrown) && has_room(storage, device, whole) ? whole : range;
 }
 
-Replica& Memories::reserve(Storage& storage, int device, Interval range, const Call& call,
-                           int partner) {
-  if (Replica* known = covering(storage, device, range)) return *known;
-  range = range_to_allocate(storage, device, range);
+Replica* Memories::find(Storage& storage, int device, Interval range) {
+  const auto after = storage.replicas.upper_bound({device, range.begin});
+  if (after == storage.replicas.begin()) return nullptr;
+  Replica& replica = std::prev(after)->second;
+  if (replica.device != device || !replica.range.contains(range)) return nullptr;
+  replica.last_use = now_;
+  if (device != host) pools_[device].order.touch(replica);
+  return &replica;
+}
+
+Replica& Memories::reserve(Storage& storage, int device, Interval range, const Call& call, Wish wish) {
+  if (Replica* known = find(storage, device, range)) return *known;
+  if (!wish.exact) range = range_to_allocate(storage, device, range);
   const Index skipped = range.begin * storage.type.bytes;
-  const Index bytes = skipped % alignment + range.size() * storage.type.bytes;
-  Replica made{storage.next_id++, device, range, pool_for(device, partner, bytes).take(bytes),
-               skipped % alignment - skipped};
-  storage.tracker.inherit(storage.geometry.region(range), made.id, made.lease.block.users);
+  Replica made{.id = next_id_++,
+               .storage = &storage,
+               .device = device,
+               .range = range,
+               .lease = allocate(device, wish.partner, bytes_for(storage, range)),
+               .origin = skipped % alignment - skipped,
+               .last_use = now_};
+  storage.tracker.inherit(region_of(made), made.id, made.lease.block.users);
 
   const std::vector<Replica*> contained = within(storage, device, range);
   try {
-    for (Replica* old : contained) absorb(storage, *old, made, call);
+    for (Replica* old : contained) absorb(*old, made, call);
   } catch (...) {
-    forget(storage, made);
+    forget(made);
     throw;
   }
-  for (Replica* old : contained) free(storage, *old);
-  Replica& replica = storage.replicas[{device, range.begin}] = std::move(made);
+  for (Replica* old : contained) free(*old);
+  const ReplicaKey key{device, range.begin};
+  if (const auto before = storage.evicted.extract(key)) made.period = now_ - before.mapped();
+  Replica& replica = storage.replicas[key] = std::move(made);
   storage.by_id[replica.id] = &replica;
   storage.replicated[device] += range.size();
+  if (device != host) pools_[device].order.add(replica);
   return replica;
 }
 
-void Memories::absorb(Storage& storage, Replica& old, Replica& replica, const Call& call) {
-  const auto prefer_old = [&](ReplicaId id) { return static_cast<int>(id != old.id); };
-  for (const Box& box : storage.geometry.region(old.range).boxes) {
-    for (const Source& source : storage.tracker.sources(box, prefer_old)) {
-      if (source.replica != old.id) continue;
-      const Ticket copy = submit_copy(storage, source.box, old, replica, call);
-      storage.tracker.record_move(source.box, old.id, replica.id, copy);
-    }
+void Memories::absorb(Replica& old, Replica& replica, const Call& call) {
+  for (const Box& box : valid_parts(old)) {
+    old.storage->tracker.record_move(box, old.id, replica.id, submit_copy(box, old, replica, call));
   }
+}
+
+void Memories::evict(Replica& replica, const Call& call) {
+  Storage& storage = *replica.storage;
+  for (const Box& box : only_copies(replica)) {
+    replicate(box, replica, reserve(storage, host, storage.geometry.hull(box), call, {replica.device}), call);
+    count(storage, box, replica.device, host);
+  }
+  storage.evicted[{replica.device, replica.range.begin}] = replica.last_use;
+  ++counters_->evictions;
+  free(replica);
+}
+
+bool Memories::relieve(const Shortage& shortage, const Call& call, Lock& lock) {
+  Pools& pools = pools_[shortage.device];
+  if (pools.own.has_room(shortage.bytes) && pools.own.shed(lock)) return true;
+  Replica* victim = pools.order.victim(now_);
+  if (victim != nullptr) evict(*victim, call);
+  return victim != nullptr;
+}
+
+void Memories::clear(int device, const Call& call) {
+  tick();
+  while (Replica* victim = pools_[device].order.victim(now_)) evict(*victim, call);
 }
 
 std::vector<Source> Memories::sources(const Storage& storage, const Box& box, int device) const {
   return storage.tracker.sources(box, [&](ReplicaId id) {
     const int holder = storage.by_id.at(id)->device;
     if (executor_->lost(holder)) return 3;
-    return holder == device ? 0 : holder == host ? 1 : 2;
+    if (holder == device) return 0;
+    return holder == host ? 1 : 2;
   });
 }
 
 void Memories::fetch(Storage& storage, const Region& region, Replica& target, const Call& call) {
   if (storage.tracker.holds(region, target.id)) return;
-  const auto bring = [&](const Source& source, Replica& to) {
-    Replica& from = *storage.by_id.at(source.replica);
-    const Ticket copy = submit_copy(storage, source.box, from, to, call);
-    if (to.device == target.device) count(storage, source.box, from.device, to.device);
-    storage.tracker.record_fetch(source.box, to.id, copy);
-  };
   const auto prefer_target = [&](ReplicaId id) { return static_cast<int>(id != target.id); };
-  for (const Box& box : region.boxes) {
+  for (const Box& box : region.boxes()) {
     for (const auto& [missing, holder] : storage.tracker.sources(box, prefer_target)) {
       if (holder == target.id) continue;
-      for (const Source& source : sources(storage, missing, target.device)) {
-        const auto from = storage.by_id.find(source.replica);  // The host's may just have grown.
+      for (const auto& [part, id] : sources(storage, missing, target.device)) {
+        const auto from = storage.by_id.find(id);  // One on the host may just have been taken over.
         if (from == storage.by_id.end() || target.device == host) continue;
-        const int device = from->second->device;
-        if (device == host || device == target.device) continue;
-        bring(source, reserve(storage, host, storage.geometry.hull(source.box), call, device));
+        Replica& source = *from->second;
+        if (source.device == host || source.device == target.device) continue;
+        replicate(part, source, reserve(storage, host, storage.geometry.hull(part), call, {source.device}), call);
       }
-      for (const Source& source : sources(storage, missing, target.device)) bring(source, target);
+      for (const auto& [part, id] : sources(storage, missing, target.device)) {
+        Replica& source = *storage.by_id.at(id);
+        count(storage, part, source.device, target.device);
+        replicate(part, source, target, call);
+      }
     }
   }
 }
 
-Ticket Memories::submit_copy(Storage& storage, const Box& box, Replica& from, Replica& to,
-                             const Call& call) {
+void Memories::replicate(const Box& box, Replica& from, Replica& to, const Call& call) {
+  from.storage->tracker.record_fetch(box, to.id, submit_copy(box, from, to, call));
+}
+
+Ticket Memories::submit_copy(const Box& box, Replica& from, Replica& to, const Call& call) {
+  Storage& storage = *from.storage;
   Dependencies dependencies;
-  storage.tracker.before_read(box, from.id, dependencies);
+  storage.tracker.before_copy(box, from.id, dependencies);
   storage.tracker.before_write(box, to.id, dependencies);
   Operation operation{
       from.device != host ? from.device : to.device,
@@ -196,15 +255,17 @@ void Memories::count(const Storage& storage, const Box& box, int from, int to) {
   }
 }
 
-void Memories::release(Storage& storage) {
-  while (!storage.replicas.empty()) free(storage, storage.replicas.begin()->second);
+void Memories::free(Replica& replica) {
+  Storage& storage = *replica.storage;
+  forget(replica);
+  if (replica.device != host) pools_[replica.device].order.remove(replica);
+  storage.replicated[replica.device] -= replica.range.size();
+  storage.by_id.erase(replica.id);
+  storage.replicas.erase({replica.device, replica.range.begin});
 }
 
-void Memories::trim() {
-  heap_.trim(0);
-  for (Pools& pools : pools_) {
-    for (Pool* pool : {&pools.own, &pools.pinned, &pools.staging}) pool->trim(0);
-  }
+void Memories::release(Storage& storage) {
+  while (!storage.replicas.empty()) free(storage.replicas.begin()->second);
 }
 
 }  // namespace weft::detail

@@ -3,25 +3,34 @@
 #include <algorithm>
 #include <utility>
 
+#include "runtime/recorder.hpp"
+
 namespace weft::detail {
 
 StorageHandle::StorageHandle(std::shared_ptr<Runtime> runtime, ElementType type, Geometry geometry)
     : runtime_(std::move(runtime)),
-      storage_(std::make_unique<Storage>(type, geometry, runtime_->executor_.progress())) {}
+      storage_(std::make_unique<Storage>(*this, type, geometry, runtime_->executor_.tracked_progress())) {}
 
 StorageHandle::~StorageHandle() {
   const Lock lock(runtime_->mutex_);
-  Memories::release(*storage_);
+  runtime_->memories_.release(*storage_);
   storage_.reset();
 }
 
-Runtime::Runtime(std::vector<std::unique_ptr<backend::Device>> devices)
-    : devices_(std::move(devices)),
-      executor_(devices_, mutex_),
-      memories_(devices_, executor_, counters_),
+Runtime::Runtime(std::vector<std::unique_ptr<backend::Device>> devices, const Settings& settings)
+    : has_memory_limit_(settings.memory_limit != 0),
+      devices_(std::move(devices)),
+      tracer_(Tracer::open(settings.trace_path, settings.graph_path, devices_)),
+      executor_(devices_, mutex_, counters_, tracer_.get()),
+      memories_(devices_, settings.memory_limit, executor_, counters_),
       checks_(devices_.size(), executor_, memories_) {
-  for (const auto& device : devices_) {
-    kernels_.emplace_back(*device, jit::DiskCache(jit::DiskCache::default_folder()));
+  for (int device = 0; device < device_count(); ++device) {
+    const auto on_compile = [this, device](const std::string& name, backend::Period period) {
+      const Lock lock(mutex_);
+      ++counters_.compiles;
+      if (tracer_) tracer_->compiled(device, name, period);
+    };
+    kernels_.emplace_back(*devices_[device], jit::DiskCache(jit::DiskCache::default_folder()), on_compile);
   }
 }
 
@@ -42,9 +51,7 @@ bool Runtime::lost(int device) {
 
 Counters Runtime::counters() {
   const Lock lock(mutex_);
-  Counters all = counters_;
-  for (const jit::KernelCache& kernels : kernels_) all.compiles += kernels.compiles();
-  return all;
+  return counters_;
 }
 
 std::shared_ptr<StorageHandle> Runtime::make_storage(ElementType type, Geometry geometry) {
@@ -66,16 +73,19 @@ Storage& Runtime::storage_of(const std::shared_ptr<StorageHandle>& handle, const
 }
 
 std::vector<Home> Runtime::homes(const Storage& storage, const Region& region) {
-  const Lock lock(mutex_);
-  const auto is_away = [&](ReplicaId id) {
-    const int device = storage.by_id.at(id)->device;
-    return static_cast<int>(device == host || executor_.lost(device));
-  };
-  std::vector<Home> found;
-  for (const Box& box : region.boxes) {
-    for (const auto& [part, replica] : storage.tracker.sources(box, is_away)) {
-      if (is_away(replica) != 0) continue;
-      found.push_back({storage.geometry.hull(part).begin, storage.by_id.at(replica)->device});
+  const Recorder* recorder = Recorder::of(*this);
+  std::vector<Home> found = recorder != nullptr ? recorder->homes(storage, region) : std::vector<Home>();
+  if (found.empty()) {
+    const Lock lock(mutex_);
+    const auto is_away = [&](ReplicaId id) {
+      const int device = storage.by_id.at(id)->device;
+      return static_cast<int>(device == host || executor_.lost(device));
+    };
+    for (const Box& box : region.boxes()) {
+      for (const auto& [part, replica] : storage.tracker.sources(box, is_away)) {
+        if (is_away(replica) != 0) continue;
+        found.push_back({storage.geometry.hull(part).begin, storage.by_id.at(replica)->device});
+      }
     }
   }
   std::ranges::sort(found, {}, &Home::first);
@@ -84,13 +94,24 @@ std::vector<Home> Runtime::homes(const Storage& storage, const Region& region) {
   return found;
 }
 
+bool Runtime::is_recording() const { return Recorder::of(*this) != nullptr; }
+
+void Runtime::dispose(std::shared_ptr<void> object) {
+  const Lock lock(mutex_);
+  object.reset();
+}
+
 void Runtime::exchange(Storage& a, Storage& b) {
   const Lock lock(mutex_);
-  std::swap(a.tracker, b.tracker);
-  a.replicas.swap(b.replicas);
-  a.by_id.swap(b.by_id);
-  a.replicated.swap(b.replicated);
-  std::swap(a.next_id, b.next_id);
+  std::swap<Contents>(a, b);
+  for (Storage* storage : {&a, &b}) {
+    for (auto& [key, replica] : storage->replicas) replica.storage = storage;
+  }
+}
+
+void Runtime::unite(TicketSet& work, const TicketSet& more) {
+  const Lock lock(mutex_);
+  work.add(more);
 }
 
 Event Runtime::event_for(TicketSet work) {
@@ -102,9 +123,10 @@ bool Runtime::ended(const TicketSet& work) {
   return executor_.ended(work);
 }
 
-void Runtime::wait(const TicketSet& work) {
-  Lock lock(mutex_);
-  report(executor_.await(work, lock));
+void Runtime::await(const TicketSet& work, bool throws) {
+Lock lock(mutex_);
+const auto failure = executor_.await(work, lock);
+if (throws) report(failure);
 }
 
 void Runtime::wait() {

@@ -9,6 +9,7 @@
 #include "jit/kernel_cache.hpp"
 #include "runtime/checks.hpp"
 #include "runtime/memories.hpp"
+#include "runtime/settings.hpp"
 #include "runtime/task.hpp"
 
 namespace weft::detail {
@@ -25,9 +26,11 @@ struct Home {
 };
 
 /// What a context and all its handles share. Any thread may call it; it takes the lock itself.
+/// While a thread records, what it submits or uploads goes to its Recorder instead.
 class Runtime : public std::enable_shared_from_this<Runtime> {
  public:
-  explicit Runtime(std::vector<std::unique_ptr<backend::Device>> devices);
+  explicit Runtime(std::vector<std::unique_ptr<backend::Device>> devices,
+                   const Settings& settings = Settings::from_environment());
   Runtime(const Runtime&) = delete;
   Runtime& operator=(const Runtime&) = delete;
   ~Runtime();
@@ -37,7 +40,9 @@ class Runtime : public std::enable_shared_from_this<Runtime> {
   /// The number of one of this context's devices.
   int index_of(Device device) const;
   jit::KernelCache& kernels(int device) { return kernels_[device]; }
-  Index largest_replica(int device) const { return memories_.largest_replica(device); }
+  Index budget(int device) const { return memories_.budget(device); }
+  Index cost_of(const Use& use, int device) const { return memories_.cost_of(*use.storage, device, use.range); }
+Index largest_replica(int device) const { return memories_.largest_replica(device); }
   bool lost(int device);
   Counters counters();
 
@@ -47,13 +52,20 @@ class Runtime : public std::enable_shared_from_this<Runtime> {
   /// Where `region` lives, in memory order; empty if it is on no device.
   std::vector<Home> homes(const Storage& storage, const Region& region);
 
-  /// Adds the tasks of one call to the graph, in order, and their tickets to `work`. Nothing has
-  /// changed if it throws for want of memory, or because a task reads what was never written.
-  void submit(std::span<Task> tasks, const Call& call, TicketSet& work);
-  Event submit(std::span<Task> tasks, const Call& call);
+  /// Adds the independent tasks of one call to the graph, and their tickets to `work`. Nothing has
+  /// changed if it throws because one is too large, or reads what was never written.
+  void submit(std::span<const Task> tasks, const Call& call, TicketSet& work);
+  Event submit(std::span<const Task> tasks, const Call& call);
   Event event_for(TicketSet work);
 
+  bool is_recording() const;
+  /// Throws if one of these reads what was never written. Returns whether any of them is poisoned,
+  /// or anything at all may yet be.
+  bool inspect(std::span<const Use> inputs);
+  /// Destroys something that needs the lock for that.
+  void dispose(std::shared_ptr<void> object);
   /// Exchanges the values of two storages of one type and geometry, without moving any.
+  /// Not while recording.
   void exchange(Storage& a, Storage& b);
 
   /// Copies packed `values` into a region, on `device` or else where the region lives.
@@ -62,9 +74,11 @@ class Runtime : public std::enable_shared_from_this<Runtime> {
   /// Waits for a region and packs it into `values`. Throws if it stems from a failure.
   void download(Storage& storage, const Region& region, std::byte* values, const Call& call);
 
-  bool ended(const TicketSet& work);
-  /// Throws the first failure among `work`.
-  void wait(const TicketSet& work);
+  /// Adds `more` to `work`.
+void unite(TicketSet& work, const TicketSet& more);
+bool ended(const TicketSet& work);
+  /// Waits for `work`, and throws its first failure if asked to.
+  void await(const TicketSet& work, bool throws);
   /// Waits for all work, then throws the first failure that has not been reported.
   void wait();
   /// Waits for all work.
@@ -73,24 +87,36 @@ class Runtime : public std::enable_shared_from_this<Runtime> {
  private:
   friend class StorageHandle;
 
-  void reserve(Task& task, const Call& call);
-  void fetch(Task& task, const Call& call);
-  Ticket commit(Task& task, const Call& call, Lock& lock);
-  /// Runs `allocate`; if memory is short, once more when everything freed has been released.
-  void with_room(const std::function<void()>& allocate, Lock& lock);
-  int upload_target(const Storage& storage, const Region& region);
+  Index footprint(const Task& task) const;
+  void prefetch(std::span<const Task> tasks, const Call& call, Lock& lock);
+  void find_replicas(std::span<const Use> uses, int device, const Call& call, bool exact);
+  void reserve(const Task& task, const Call& call, Lock& lock);
+  void fetch(const Task& task, const Call& call);
+  FlagPage* prepare(const Task& task, std::size_t flags, const Call& call, Lock& lock);
+  void record(const Task& task, const Ticket& ticket, const auto& suspects_of);
+
+  Ticket commit_launch(const Task& task, const Call& call, Lock& lock);
+  Ticket commit_host_call(const Task& task, const Call& call, Lock& lock);
+  Ticket commit_segment(const Task& task, const Call& call, Lock& lock);
+  std::shared_ptr<HostBody> guarded(std::shared_ptr<HostBody> body, Checks::Inquiry inquiry);
+  void bake(Segment& segment, int device, const Call& call);
+
+  int upload_target(Storage& storage, const Region& region);
 
   std::mutex mutex_;
   Counters counters_;
+  bool has_memory_limit_;
   std::vector<std::unique_ptr<backend::Device>> devices_;
+  std::unique_ptr<Tracer> tracer_;
   std::deque<jit::KernelCache> kernels_;
   Executor executor_;
   Memories memories_;
   Checks checks_;
 
-  // Scratch space of `commit`.
-  Dependencies dependencies_;
+  // Of the task being committed; kept so that a launch allocates nothing.
   std::vector<Replica*> replicas_;
+  Dependencies dependencies_;
+  Operation launch_;
 };
 
 /// The runtime that a handle belongs to.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <list>
 #include <map>
 #include <memory>
 #include <utility>
@@ -9,45 +10,67 @@
 
 namespace weft::detail {
 
+struct Storage;
+
+/// Counts tasks, as the measure of time for eviction.
+using Tick = Index;
+
 /// An allocation for a range of a storage, on a device or on the host.
 struct Replica {
-  ReplicaId id = 0;
+  ReplicaId id = 0;  ///< Never used twice in a context.
+  Storage* storage = nullptr;
   int device = host;
   Interval range;
   Lease lease;
   /// The byte at which offset 0 would lie. It is aligned, so an element is as aligned in every
   /// replica as its offset says.
   Index origin = 0;
+
+  Tick last_use = 0;
+  Tick period = 0;  ///< How long it went unused before it last had to come back; 0 if it never did.
+  std::list<Replica*>::iterator in_order;
 };
 
-/// The values behind buffers, batches and grids. Its type and geometry are fixed; all else is
-/// guarded by the context's lock.
-struct Storage {
-  Storage(ElementType element, Geometry shape, const Progress& progress)
-      : type(element), geometry(shape), tracker(shape, progress) {}
+/// A replica's device and first offset.
+using ReplicaKey = std::pair<int, Index>;
 
-  /// Where a box of this storage starts in one of its replicas.
+/// The part of a storage that changes, under the context's lock.
+struct Contents {
+  Contents(Geometry geometry, const Progress& progress) : tracker(geometry, progress) {}
+
+  Tracker tracker;
+  /// Those of one device may overlap, but none contains another.
+  std::map<ReplicaKey, Replica> replicas;
+  std::map<ReplicaId, Replica*> by_id;
+  std::map<int, Index> replicated;       ///< The elements that each device has room for.
+  std::map<ReplicaKey, Tick> evicted;  ///< When each was last used.
+};
+
+/// The values behind buffers, batches and grids.
+struct Storage : Contents {
+  Storage(StorageHandle& owner, ElementType element, Geometry shape, const Progress& progress)
+      : Contents(shape, progress), handle(&owner), type(element), geometry(shape) {}
+
+  /// Where an element lies in one of the replicas.
+  backend::Argument address(const Replica& replica, Index offset) const {
+    return {replica.lease.block.memory.get(), replica.origin + offset * type.bytes};
+  }
+  /// Where a box starts in one of the replicas.
   backend::Place place(const Replica& replica, const Box& box) const {
-    return {replica.lease.block.memory.get(),
-            replica.origin + geometry.hull(box).begin * type.bytes,
-            {geometry.offset(0, 1, 0) * type.bytes, geometry.offset(0, 0, 1) * type.bytes}};
+    const backend::Argument start = address(replica, geometry.hull(box).begin);
+    return {start.memory, start.offset, {geometry.offset(0, 1, 0) * type.bytes, geometry.offset(0, 0, 1) * type.bytes}};
   }
   std::array<Index, 3> extents(const Box& box) const {
     return {box[0].size() * type.bytes, box[1].size(), box[2].size()};
   }
 
+  StorageHandle* const handle;
   const ElementType type;
   const Geometry geometry;
-  Tracker tracker;
-  /// By device and first offset. Those of one device may overlap, but none contains another.
-  std::map<std::pair<int, Index>, Replica> replicas;
-  std::map<ReplicaId, Replica*> by_id;
-  std::map<int, Index> replicated;  ///< The elements that each device has room for.
-  ReplicaId next_id = 0;
 };
 
 /// Shared by all views of a storage. The last one frees it, without waiting for its work.
-class StorageHandle {
+class StorageHandle : public std::enable_shared_from_this<StorageHandle> {
  public:
   StorageHandle(std::shared_ptr<Runtime> runtime, ElementType type, Geometry geometry);
   StorageHandle(const StorageHandle&) = delete;

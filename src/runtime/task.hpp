@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstddef>
-#include <cstring>
 #include <memory>
 #include <vector>
 
@@ -11,43 +10,59 @@
 
 namespace weft::detail {
 
-struct CheckState;
+class Check;
+struct Segment;
 
 /// What a task does with a region. Its kernel gets a pointer to the region's first element.
 struct Use {
   Storage* storage = nullptr;
   Region region;
   Mode mode = Mode::read;
+  /// What one replica must cover. Uses of a task that overlap must see the same memory.
+  Interval range = region.hull;
 
   bool reads() const { return mode != Mode::overwrite; }
   bool writes() const { return mode != Mode::read; }
 };
 
-/// A launch with its accesses: what built-in operations and users' kernels both submit.
+/// Widens the ranges of uses that overlap, until any two of one storage are equal or apart.
+void share_ranges(std::vector<Use*> uses);
+
+/// Work with its accesses: what built-in operations and users' kernels both submit.
+/// It is a launch, unless it has a `body` or a `segment`.
 struct Task {
   /// The next argument is a buffer.
-  void add(Use use) {
-    uses.push_back(std::move(use));
-    launch.arguments.emplace_back();
-  }
+  void add(Use use);
   /// The next argument is a value.
-  void add_bytes(const void* value, Index size) {
-    const auto* bytes = static_cast<const std::byte*>(value);
-    launch.arguments.push_back({nullptr, std::ssize(launch.values), size});
-    launch.values.insert(launch.values.end(), bytes, bytes + size);
-  }
+  void add_bytes(const void* value, Index size);
   template <Element T>
   void add_value(const T& value) {
     add_bytes(&value, sizeof(T));
   }
+  /// Makes room for this many arguments at once.
+  void expect(std::size_t arguments);
 
   int device = 0;
   backend::Launch launch;
   std::vector<Use> uses;
 
   /// If set, the kernel has a last parameter, where it flags its first failed entry.
-  std::shared_ptr<CheckState> check;
+  std::shared_ptr<Check> check;
   Index first_entry = 0;  ///< The call's number for the kernel's entry 0.
+
+  std::shared_ptr<HostBody> body;
+  std::shared_ptr<Segment> segment;
 };
+
+/// Points the buffer arguments of `launch`, a copy of the task's, at `replica_for(number of use)`.
+void bind(const Task& task, backend::Launch& launch, const auto& replica_for) {
+  auto argument = launch.arguments.begin();
+  for (std::size_t number = 0; number < task.uses.size(); ++number, ++argument) {
+    const Use& use = task.uses[number];
+    while (argument->size != 0) ++argument;
+    if (use.region.empty()) continue;
+    *argument = use.storage->address(*replica_for(number), use.region.hull.begin);
+  }
+}
 
 }  // namespace weft::detail

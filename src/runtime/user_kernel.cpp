@@ -240,13 +240,13 @@ Event launch(Runtime& runtime, const Kernel& kernel, const Range& range,
          state->parameters.size(), arguments.size());
   }
   Task task;
-  for (const KernelArgument& argument : arguments) {
+task.expect(arguments.size());
+for (const KernelArgument& argument : arguments) {
     check_argument(*state, task.launch.arguments.size(), argument);
     if (argument.buffer == nullptr) {
       task.add_bytes(argument.value, argument.type.bytes);
     } else {
-      Storage& storage = runtime.storage_of(argument.buffer->storage, "a buffer");
-      task.add({&storage, region_of(*argument.buffer), argument.mode});
+      task.add(use_of(runtime, argument));
     }
   }
   const auto [x, y, z] = range.items;

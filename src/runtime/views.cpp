@@ -74,6 +74,11 @@ Region region_of(const BatchView& view, Interval entries) {
       Strided{first, view.shape.rows, {view.shape.cols, count}, {view.leading, view.stride}});
 }
 
+Use use_of(const Runtime& runtime, const KernelArgument& access) {
+  Storage& storage = runtime.storage_of(access.buffer->storage, "a buffer");
+  return {&storage, region_of(*access.buffer), access.mode};
+}
+
 bool repeats(const BatchView& view) {
   return !view.ragged && view.stride == 0 && view.count > 1 && area(view.shape) != 0;
 }

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "runtime/storage.hpp"
+#include "runtime/task.hpp"
 #include "weft/batch.hpp"
 
 namespace weft::detail {
@@ -11,6 +11,9 @@ Region region_of(const BufferView& view);
 /// The elements of some of a batch's entries.
 Region region_of(const BatchView& view, Interval entries);
 inline Region region_of(const BatchView& view) { return region_of(view, {0, view.count}); }
+
+/// A buffer argument, which must belong to `runtime`.
+Use use_of(const Runtime& runtime, const KernelArgument& access);
 
 /// Whether the entries are one matrix, several times over.
 bool repeats(const BatchView& view);

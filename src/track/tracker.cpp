@@ -5,6 +5,11 @@
 #include <utility>
 
 namespace weft::detail {
+namespace {
+
+bool is_in_doubt(const std::shared_ptr<Promise>& promise) { return promise && (promise->held || promise->failure); }
+
+}  // namespace
 
 const Tracker::Holding* Tracker::Piece::find(ReplicaId replica) const {
   const auto holding = std::ranges::find(holdings, replica, &Holding::replica);
@@ -18,7 +23,7 @@ Tracker::Holding& Tracker::Piece::get(ReplicaId replica) {
 }
 
 void Tracker::survey(const Region& region, Survey& survey) const {
-  for (const Box& box : region.boxes) {
+  for (const Box& box : region.boxes()) {
     pieces_.visit(box, [&](const Box&, const Piece& piece) {
       survey.written = survey.written && std::ranges::any_of(piece.holdings, &Holding::valid);
       if (piece.suspects && (survey.suspects.empty() || survey.suspects.back() != piece.suspects)) {
@@ -30,13 +35,24 @@ void Tracker::survey(const Region& region, Survey& survey) const {
 
 bool Tracker::holds(const Region& region, ReplicaId replica) const {
   bool all = true;
-  for (const Box& box : region.boxes) {
+  for (const Box& box : region.boxes()) {
     pieces_.visit(box, [&](const Box&, const Piece& piece) {
       const Holding* holding = piece.find(replica);
       all = all && holding != nullptr && holding->valid;
     });
   }
   return all;
+}
+
+bool Tracker::is_poisoned(const Region& region) const {
+  bool any = false;
+  for (const Box& box : region.boxes()) {
+    pieces_.visit(box, [&](const Box&, const Piece& piece) {
+      any = any || (piece.producer && piece.producer->failure);
+for (const Holding& holding : piece.holdings) any = any || (holding.valid && holding.writer.failed());
+    });
+  }
+  return any;
 }
 
 std::vector<Source> Tracker::sources(const Box& box, const Cost& cost) const {
@@ -60,6 +76,14 @@ std::vector<Source> Tracker::sources(const Box& box, const Cost& cost) const {
 void Tracker::before_read(const Box& box, ReplicaId replica, Dependencies& dependencies) const {
   pieces_.visit(box, [&](const Box&, const Piece& piece) {
     dependencies.inputs.add(piece.find(replica)->writer);
+    if (is_in_doubt(piece.producer)) dependencies.inputs.add(Ticket{{}, piece.producer});
+  });
+}
+
+void Tracker::before_copy(const Box& box, ReplicaId replica, Dependencies& dependencies) const {
+  pieces_.visit(box, [&](const Box&, const Piece& piece) {
+    const Holding& source = *piece.find(replica);
+    (source.is_copy ? dependencies.inputs : dependencies.order).add(source.writer);
   });
 }
 
@@ -82,6 +106,7 @@ void Tracker::record_read(const Box& box, ReplicaId replica, const Ticket& reade
   pieces_.update(box, [&](Piece& piece) {
     Holding& holding = piece.get(replica);
     forget_if_done(holding.writer);
+if (!is_in_doubt(piece.producer)) piece.producer.reset();
     holding.readers.add(reader);
   });
 }
@@ -91,7 +116,9 @@ void Tracker::record_write(const Box& box, ReplicaId replica, const Ticket& writ
   pieces_.update(box, [&](Piece& piece) {
     Holding& target = piece.get(replica);
     target.valid = true;
-    target.writer = writer;
+    target.is_copy = false;
+target.writer = writer;
+piece.producer = writer.promise;
     target.readers.clear();
     piece.suspects = suspects;
     if (piece.holdings.size() == 1) return;
@@ -110,7 +137,7 @@ void Tracker::record_write(const Box& box, ReplicaId replica, const Ticket& writ
 void Tracker::record_fetch(const Box& box, ReplicaId replica, const Ticket& copy) {
   pieces_.update(box, [&](Piece& piece) {
     std::erase_if(piece.holdings, [&](const Holding& old) { return old.replica == replica; });
-    piece.holdings.push_back({.replica = replica, .valid = true, .writer = copy});
+    piece.holdings.push_back({.replica = replica, .valid = true, .is_copy = true, .writer = copy});
   });
 }
 
@@ -121,14 +148,14 @@ void Tracker::record_move(const Box& box, ReplicaId old, ReplicaId replica, cons
 
 void Tracker::inherit(const Region& region, ReplicaId replica, const TicketSet& work) {
   if (work.empty()) return;
-  for (const Box& box : region.boxes) {
+  for (const Box& box : region.boxes()) {
     pieces_.update(box, [&](Piece& piece) { piece.get(replica).readers = work; });
   }
 }
 
 TicketSet Tracker::forget(const Region& region, ReplicaId replica) {
   Dependencies users;
-  for (const Box& box : region.boxes) {
+  for (const Box& box : region.boxes()) {
     before_write(box, replica, users);
     pieces_.update(box, [&](Piece& piece) {
       std::erase_if(piece.holdings, [&](const Holding& old) { return old.replica == replica; });

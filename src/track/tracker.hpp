@@ -12,7 +12,7 @@
 namespace weft::detail {
 
 /// One allocation that holds part of a storage, on a device or on the host.
-using ReplicaId = std::uint32_t;
+using ReplicaId = std::uint64_t;
 
 /// The checks that values stem from. The tracker only carries them.
 struct Suspects;
@@ -43,11 +43,15 @@ class Tracker {
   void survey(const Region& region, Survey& survey) const;
   /// Whether `replica` holds the current values of all of `region`.
   bool holds(const Region& region, ReplicaId replica) const;
+  /// Whether any of `region` was written by work that has failed.
+  bool is_poisoned(const Region& region) const;
   /// The cheapest holder of each written part of `box`, in as few boxes as come easily.
   std::vector<Source> sources(const Box& box, const Cost& cost) const;
 
   /// Adds what a reader of `box` in `replica` must wait for.
   void before_read(const Box& box, ReplicaId replica, Dependencies& dependencies) const;
+  /// The same for a copy. It moves poisoned pieces too, or their failure would spread to the rest.
+  void before_copy(const Box& box, ReplicaId replica, Dependencies& dependencies) const;
   /// Adds what a writer of `box` in `replica` must wait for.
   void before_write(const Box& box, ReplicaId replica, Dependencies& dependencies) const;
 
@@ -70,6 +74,7 @@ class Tracker {
   struct Holding {
     ReplicaId replica = 0;
     bool valid = false;
+bool is_copy = false;
     Ticket writer;
     TicketSet readers;
 
@@ -78,9 +83,10 @@ class Tracker {
 
   struct Piece {
     std::vector<Holding> holdings;
-    SuspectsPtr suspects;
+    std::shared_ptr<Promise> producer;  ///< Of the values, while it may fail or if it has.
+SuspectsPtr suspects;
 
-    const Holding* find(ReplicaId replica) const;
+const Holding* find(ReplicaId replica) const;
     Holding& get(ReplicaId replica);
     bool operator==(const Piece&) const = default;
   };

@@ -31,6 +31,10 @@ void unwrap(backend::Memory*& memory) {
   if (const auto* altered = dynamic_cast<AlteredMemory*>(memory)) memory = altered->inner.get();
 }
 
+void unwrap(backend::Launch& launch) {
+for (backend::Argument& argument : launch.arguments) unwrap(argument.memory);
+}
+
 struct AlteredMark final : backend::Mark {
   AlteredMark(std::shared_ptr<Mark> real, const Faults& obeyed)
       : inner(std::move(real)), faults(&obeyed) {}
@@ -56,9 +60,11 @@ class AlteredQueue final : public backend::Queue {
   void issue(const backend::Launch& launch) override {
     fail_if(faults_->launches_fail, "the test has failed this launch");
     backend::Launch real = launch;
-    for (backend::Argument& argument : real.arguments) unwrap(argument.memory);
+    unwrap(real);
     inner_->issue(real);
   }
+  void issue(const backend::Graph& graph) override { inner_->issue(graph); }
+  std::unique_ptr<backend::Timing> time(const std::function<void()>& issue_work) override { return inner_->time(issue_work); }
   void issue(const backend::Copy& copy) override {
     backend::Copy real = copy;
     unwrap(real.from.memory);
@@ -97,8 +103,12 @@ class AlteredDevice final : public backend::Device {
                                         const std::string& name) override {
     return inner_->load(binary, name);
   }
-  std::unique_ptr<backend::Queue> make_queue() override {
-    return std::make_unique<AlteredQueue>(inner_->make_queue(), *faults_);
+  std::unique_ptr<backend::Graph> bake(std::vector<backend::Node> nodes) override {
+    for (backend::Node& node : nodes) unwrap(node.launch);
+    return inner_->bake(std::move(nodes));
+  }
+  std::unique_ptr<backend::Queue> make_queue(bool timed) override {
+    return std::make_unique<AlteredQueue>(inner_->make_queue(timed), *faults_);
   }
 
  private:

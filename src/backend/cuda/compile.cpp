@@ -15,7 +15,7 @@ namespace weft::backend::cuda {
 namespace {
 
 /// NVRTC's defaults keep subnormals, and round division and roots correctly.
-constexpr std::array options = {"--std=c++17", "--device-as-default-execution-space", "-w"};
+constexpr std::array options = {"--std=c++17", "--device-as-default-execution-space"};
 
 void check(nvrtcResult result, const char* function) {
   if (result == NVRTC_SUCCESS) return;
@@ -33,14 +33,14 @@ std::string fetch(nvrtcProgram program, nvrtcResult (*get_size)(nvrtcProgram, st
 
 }  // namespace
 
-std::string compile(const std::string& source, int arch) {
+std::string compile(const std::string& source, int arch, std::vector<const char*> arguments) {
   nvrtcProgram program = nullptr;
   check(nvrtcCreateProgram(&program, source.c_str(), "weft.cu", 0, nullptr, nullptr),
         "nvrtcCreateProgram");
   const std::unique_ptr<nvrtcProgram, decltype(&nvrtcDestroyProgram)> owner(&program,
                                                                             nvrtcDestroyProgram);
   const std::string target = fmt::format("--gpu-architecture=sm_{}", arch);
-  std::vector<const char*> arguments(options.begin(), options.end());
+  arguments.insert(arguments.end(), options.begin(), options.end());
   arguments.push_back(target.c_str());
   if (nvrtcCompileProgram(program, static_cast<int>(arguments.size()), arguments.data()) !=
       NVRTC_SUCCESS) {

@@ -1,11 +1,12 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 namespace weft::backend::cuda {
 
-/// Compiles CUDA C++ to a cubin for sm_`arch`. Needs no device and no driver.
-std::string compile(const std::string& source, int arch);
+/// Compiles CUDA C++ to a cubin for sm_`arch`, with any further NVRTC `arguments`. Needs no device and no driver.
+std::string compile(const std::string& source, int arch, std::vector<const char*> arguments = {});
 
 /// Whether this NVRTC can compile for sm_`arch`.
 bool supports(int arch);

@@ -71,8 +71,12 @@ struct CudaKernel final : Kernel {
 };
 
 struct CudaMark final : Mark {
-  explicit CudaMark(int ordinal) : device(ordinal) {
-    check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming), "cudaEventCreateWithFlags");
+  /// With its device current.
+  CudaMark(int ordinal, cudaStream_t stream, unsigned flags) : device(ordinal) {
+    check(cudaEventCreateWithFlags(&event, flags), "cudaEventCreateWithFlags");
+    const cudaError_t status = cudaEventRecord(event, stream);
+    if (status != cudaSuccess) cudaEventDestroy(event);
+    check(status, "cudaEventRecord");
   }
   ~CudaMark() override { cudaEventDestroy(event); }
 
@@ -97,30 +101,130 @@ dim3 as_dim3(const std::array<Index, 3>& extents) {
           static_cast<unsigned>(extents[2])};
 }
 
-class CudaQueue final : public Queue {
+/// A launch's arguments as CUDA takes them: the address of each.
+class Parameters {
  public:
-  explicit CudaQueue(int device) : device_(device) {
-    const Current current(device_);
-    check(cudaStreamCreateWithFlags(&stream_, cudaStreamNonBlocking), "cudaStreamCreateWithFlags");
-  }
-  ~CudaQueue() override { cudaStreamDestroy(stream_); }
-
-  void issue(const Launch& launch) override {
+  void** of(const Launch& launch) {
     const std::size_t count = launch.arguments.size();
     pointers_.resize(count);
-    parameters_.resize(count);
+    addresses_.resize(count);
     for (std::size_t index = 0; index < count; ++index) {
       const Argument& argument = launch.arguments[index];
       pointers_[index] = address(argument.memory, argument.offset);
-      parameters_[index] = &pointers_[index];
+      addresses_[index] = &pointers_[index];
       if (argument.size != 0) {
-        parameters_[index] = const_cast<std::byte*>(&launch.values[argument.offset]);
+        addresses_[index] = const_cast<std::byte*>(&launch.values[argument.offset]);
       }
     }
+    return addresses_.data();
+  }
+
+ private:
+  std::vector<void*> pointers_;
+  std::vector<void*> addresses_;
+};
+
+cudaKernel_t kernel_of(const Launch& launch) { return static_cast<CudaKernel*>(launch.kernel)->kernel; }
+
+struct CudaGraph final : Graph {
+  explicit CudaGraph(const std::vector<Node>& nodes) {
+    cudaGraph_t graph = nullptr;
+    check(cudaGraphCreate(&graph, 0), "cudaGraphCreate");
+    const std::unique_ptr<CUgraph_st, decltype(&cudaGraphDestroy)> owner(graph, cudaGraphDestroy);
+    Parameters parameters;
+    std::vector<cudaGraphNode_t> added;
+    for (const auto& [launch, after] : nodes) {
+      std::vector<cudaGraphNode_t> earlier(after.size());
+      std::ranges::transform(after, earlier.begin(), [&](std::size_t node) { return added[node]; });
+      const cudaKernelNodeParams node{kernel_of(launch), as_dim3(launch.groups), as_dim3(launch.group), 0, parameters.of(launch), nullptr};
+      check(cudaGraphAddKernelNode(&added.emplace_back(), graph, earlier.data(), earlier.size(), &node),
+            "cudaGraphAddKernelNode");
+    }
+    check(cudaGraphInstantiate(&executable, graph), "cudaGraphInstantiate");
+  }
+  ~CudaGraph() override { cudaGraphExecDestroy(executable); }
+
+  cudaGraphExec_t executable = nullptr;
+};
+
+/// An event whose time on the host is known. CUDA gives only the float between two events.
+struct Epoch {
+  Epoch(int device, cudaStream_t idle) : mark(device, idle, cudaEventDefault) {
+    mark.wait();
+    time = now();
+  }
+
+  CudaMark mark;
+  double time = 0;
+};
+
+struct CudaTiming final : Timing {
+  std::optional<Period> period() const override {
+    if (!end->finished()) return std::nullopt;
+    const auto at = [&](const CudaMark& mark) {
+      float milliseconds = 0;
+      check(cudaEventElapsedTime(&milliseconds, epoch->mark.event, mark.event), "cudaEventElapsedTime");
+      return epoch->time + 1e3 * milliseconds;
+    };
+    return Period{at(*start), at(*end)};
+  }
+
+  std::shared_ptr<const Epoch> epoch;
+  std::optional<CudaMark> start;
+  std::optional<CudaMark> end;
+};
+
+struct Stream final : Resource {
+  explicit Stream(int device) {
+    const Current current(device);
+    check(cudaStreamCreateWithFlags(&handle, cudaStreamNonBlocking), "cudaStreamCreateWithFlags");
+  }
+  ~Stream() override { cudaStreamDestroy(handle); }
+
+  cudaStream_t handle = nullptr;
+};
+
+/// Renews a device's epoch before a float's precision runs out.
+class Clock {
+ public:
+  explicit Clock(int device) : device_(device), idle_(device) {}
+
+  const std::shared_ptr<const Epoch>& epoch() {
+    constexpr double lifetime = 4e6;
+    if (!epoch_ || now() - epoch_->time > lifetime) epoch_ = std::make_shared<Epoch>(device_, idle_.handle);
+    return epoch_;
+  }
+
+ private:
+  int device_;
+  Stream idle_;
+  std::shared_ptr<const Epoch> epoch_;
+};
+
+class CudaQueue final : public Queue {
+ public:
+  CudaQueue(int device, Clock* clock) : device_(device), owner_(device), clock_(clock) {}
+
+  void issue(const Launch& launch) override {
     const Current current(device_);
-    check(cudaLaunchKernel(static_cast<CudaKernel*>(launch.kernel)->kernel, as_dim3(launch.groups),
-                           as_dim3(launch.group), parameters_.data(), 0, stream_),
+    check(cudaLaunchKernel(kernel_of(launch), as_dim3(launch.groups), as_dim3(launch.group),
+                           parameters_.of(launch), 0, stream_),
           "cudaLaunchKernel");
+  }
+
+  void issue(const Graph& graph) override {
+    const Current current(device_);
+    check(cudaGraphLaunch(static_cast<const CudaGraph&>(graph).executable, stream_), "cudaGraphLaunch");
+  }
+
+  std::unique_ptr<Timing> time(const std::function<void()>& issue_work) override {
+    const Current current(device_);
+    auto timing = std::make_unique<CudaTiming>();
+    timing->epoch = clock_->epoch();
+    timing->start.emplace(device_, stream_, cudaEventDefault);
+    issue_work();
+    timing->end.emplace(device_, stream_, cudaEventDefault);
+    return timing;
   }
 
   void issue(const Copy& copy) override {
@@ -151,9 +255,7 @@ class CudaQueue final : public Queue {
 
   std::shared_ptr<Mark> mark() override {
     const Current current(device_);
-    auto mark = std::make_shared<CudaMark>(device_);
-    check(cudaEventRecord(mark->event, stream_), "cudaEventRecord");
-    return mark;
+    return std::make_shared<CudaMark>(device_, stream_, cudaEventDisableTiming);
   }
 
   void wait_for(const Mark& mark) override {
@@ -164,9 +266,10 @@ class CudaQueue final : public Queue {
 
  private:
   int device_;
-  cudaStream_t stream_ = nullptr;
-  std::vector<void*> pointers_;
-  std::vector<void*> parameters_;
+  Stream owner_;
+cudaStream_t stream_ = owner_.handle;
+Clock* clock_;
+Parameters parameters_;
 };
 
 class CudaDevice final : public Device {
@@ -200,10 +303,19 @@ class CudaDevice final : public Device {
     return loaded;
   }
 
-  std::unique_ptr<Queue> make_queue() override { return std::make_unique<CudaQueue>(ordinal_); }
+  std::unique_ptr<Graph> bake(std::vector<Node> nodes) override {
+    const Current current(ordinal_);
+    return std::make_unique<CudaGraph>(nodes);
+  }
+
+  std::unique_ptr<Queue> make_queue(bool timed) override {
+    if (timed && !clock_) clock_.emplace(ordinal_);
+    return std::make_unique<CudaQueue>(ordinal_, timed ? &*clock_ : nullptr);
+  }
 
  private:
   int ordinal_;
+  std::optional<Clock> clock_;
 };
 
 DeviceInfo describe(int ordinal) {

@@ -71,32 +71,52 @@ struct OpenClMark final : Mark {
   cl::Event event;
 };
 
+/// OpenCL has nothing to bake launches into: command buffers are rare, and gain nothing on POCL.
+struct OpenClGraph final : Graph {
+  std::vector<Node> nodes;
+};
+
+/// From a device's clock to the host's. The first timing that is read sets it for all.
+using ClockOffset = std::optional<double>;
+
+struct OpenClTiming final : Timing {
+  std::optional<Period> period() const override {
+    if (events.back().getInfo<CL_EVENT_COMMAND_EXECUTION_STATUS>() > CL_COMPLETE) return std::nullopt;
+    const auto at = [](const cl::Event& event, cl_profiling_info moment) {
+      cl_ulong nanoseconds = 0;
+      check(event.getProfilingInfo(moment, &nanoseconds), "clGetEventProfilingInfo");
+      return static_cast<double>(nanoseconds) / 1e3;
+    };
+    if (!*offset) *offset = enqueued - at(events.front(), CL_PROFILING_COMMAND_QUEUED);
+    return Period{at(events.front(), CL_PROFILING_COMMAND_START) + **offset,
+                  at(events.back(), CL_PROFILING_COMMAND_END) + **offset};
+  }
+
+  ClockOffset* offset = nullptr;
+  double enqueued = now();
+  std::vector<cl::Event> events;  ///< Of the first command, and of the last.
+};
+
 class OpenClQueue final : public Queue {
  public:
-  explicit OpenClQueue(cl::CommandQueue queue) : queue_(std::move(queue)) {}
+  OpenClQueue(cl::CommandQueue queue, ClockOffset& offset) : queue_(std::move(queue)), offset_(&offset) {}
   ~OpenClQueue() override { queue_.finish(); }
 
-  /// A buffer takes two parameters: OpenCL 1.2 has no pointers into buffers.
   void issue(const Launch& launch) override {
-    cl::Kernel& kernel = static_cast<OpenClKernel*>(launch.kernel)->kernel;
-    cl_uint parameter = 0;
-    const auto set = [&](std::size_t size, const void* value) {
-      check(kernel.setArg(parameter++, size, value), "clSetKernelArg");
-    };
-    for (const Argument& argument : launch.arguments) {
-      if (argument.size != 0) {
-        set(argument.size, &launch.values[argument.offset]);
-        continue;
-      }
-      cl_mem buffer = argument.memory != nullptr ? buffer_of(argument.memory)() : nullptr;
-      set(sizeof(cl_mem), &buffer);
-      set(sizeof(cl_long), &argument.offset);
-    }
-    const auto& [groups, group] = std::tie(launch.groups, launch.group);
-    const cl::NDRange items(groups[0] * group[0], groups[1] * group[1], groups[2] * group[2]);
-    start(queue_.enqueueNDRangeKernel(kernel, cl::NullRange, items,
-                                      cl::NDRange(group[0], group[1], group[2])),
-          "clEnqueueNDRangeKernel");
+    enqueue(launch);
+    check(queue_.flush(), "clFlush");
+  }
+
+  void issue(const Graph& graph) override {
+    for (const Node& node : static_cast<const OpenClGraph&>(graph).nodes) enqueue(node.launch);
+    check(queue_.flush(), "clFlush");
+  }
+
+  std::unique_ptr<Timing> time(const std::function<void()>& issue_work) override {
+    timing_ = std::make_unique<OpenClTiming>();
+    timing_->offset = offset_;
+    issue_work();
+    return std::move(timing_);
   }
 
   void issue(const Copy& copy) override {
@@ -120,6 +140,36 @@ class OpenClQueue final : public Queue {
   }
 
  private:
+  /// Where the next command's event goes, if it is wanted.
+  cl::Event* event() {
+    if (!timing_) return nullptr;
+    timing_->events.resize(timing_->events.empty() ? 0 : 1);
+    return &timing_->events.emplace_back();
+  }
+
+  /// A buffer takes two parameters: OpenCL 1.2 has no pointers into buffers.
+  void enqueue(const Launch& launch) {
+    auto& kernel = *static_cast<OpenClKernel*>(launch.kernel);
+    cl_uint parameter = 0;
+    const auto set = [&](std::size_t size, const void* value) {
+      check(kernel.kernel.setArg(parameter++, size, value), "clSetKernelArg");
+    };
+    for (const Argument& argument : launch.arguments) {
+      if (argument.size != 0) {
+        set(argument.size, &launch.values[argument.offset]);
+        continue;
+      }
+      cl_mem buffer = argument.memory != nullptr ? buffer_of(argument.memory)() : nullptr;
+      set(sizeof(cl_mem), &buffer);
+      set(sizeof(cl_long), &argument.offset);
+    }
+    const auto& [groups, group] = std::tie(launch.groups, launch.group);
+    const cl::NDRange items(groups[0] * group[0], groups[1] * group[1], groups[2] * group[2]);
+    check(queue_.enqueueNDRangeKernel(kernel.kernel, cl::NullRange, items,
+                                      cl::NDRange(group[0], group[1], group[2]), nullptr, event()),
+          "clEnqueueNDRangeKernel");
+  }
+
   void start(cl_int status, const char* function) {
     check(status, function);
     check(queue_.flush(), "clFlush");
@@ -128,15 +178,15 @@ class OpenClQueue final : public Queue {
   void copy_run(const Place& from, const Place& to, Index bytes) {
     if (from.memory->host != nullptr) {
       start(queue_.enqueueWriteBuffer(buffer_of(to.memory), CL_FALSE, to.offset, bytes,
-                                      from.memory->host + from.offset),
+                                      from.memory->host + from.offset, nullptr, event()),
             "clEnqueueWriteBuffer");
     } else if (to.memory->host != nullptr) {
       start(queue_.enqueueReadBuffer(buffer_of(from.memory), CL_FALSE, from.offset, bytes,
-                                     to.memory->host + to.offset),
+                                     to.memory->host + to.offset, nullptr, event()),
             "clEnqueueReadBuffer");
     } else {
       start(queue_.enqueueCopyBuffer(buffer_of(from.memory), buffer_of(to.memory), from.offset,
-                                     to.offset, bytes),
+                                     to.offset, bytes, nullptr, event()),
             "clEnqueueCopyBuffer");
     }
   }
@@ -156,22 +206,24 @@ class OpenClQueue final : public Queue {
     if (from.memory->host != nullptr) {
       start(queue_.enqueueWriteBufferRect(buffer_of(to.memory), CL_FALSE, origin(to), Triple{},
                                           region, to.pitches[0], slice_pitch(to), from.pitches[0],
-                                          slice_pitch(from), from.memory->host + from.offset),
+                                          slice_pitch(from), from.memory->host + from.offset, nullptr, event()),
             "clEnqueueWriteBufferRect");
     } else if (to.memory->host != nullptr) {
       start(queue_.enqueueReadBufferRect(buffer_of(from.memory), CL_FALSE, origin(from), Triple{},
                                          region, from.pitches[0], slice_pitch(from), to.pitches[0],
-                                         slice_pitch(to), to.memory->host + to.offset),
+                                         slice_pitch(to), to.memory->host + to.offset, nullptr, event()),
             "clEnqueueReadBufferRect");
     } else {
       start(queue_.enqueueCopyBufferRect(buffer_of(from.memory), buffer_of(to.memory), origin(from),
                                          origin(to), region, from.pitches[0], slice_pitch(from),
-                                         to.pitches[0], slice_pitch(to)),
+                                         to.pitches[0], slice_pitch(to), nullptr, event()),
             "clEnqueueCopyBufferRect");
     }
   }
 
   cl::CommandQueue queue_;
+  ClockOffset* offset_;
+  std::unique_ptr<OpenClTiming> timing_;
 };
 
 class OpenClDevice final : public Device {
@@ -180,7 +232,7 @@ class OpenClDevice final : public Device {
       : Device(std::move(facts)),
         device_(device),
         context_(create<cl::Context>("clCreateContext", device, nullptr, nullptr, nullptr)),
-        mapping_queue_(new_queue()) {
+        mapping_queue_(new_queue(false)) {
     if ((device.getInfo<CL_DEVICE_SINGLE_FP_CONFIG>() & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT) != 0) {
       options_ += " -cl-fp32-correctly-rounded-divide-sqrt";
     }
@@ -225,14 +277,21 @@ class OpenClDevice final : public Device {
     return loaded;
   }
 
-  std::unique_ptr<Queue> make_queue() override {
-    return std::make_unique<OpenClQueue>(new_queue());
+  std::unique_ptr<Graph> bake(std::vector<Node> nodes) override {
+    auto graph = std::make_unique<OpenClGraph>();
+    graph->nodes = std::move(nodes);
+    return graph;
+  }
+
+  std::unique_ptr<Queue> make_queue(bool timed) override {
+    return std::make_unique<OpenClQueue>(new_queue(timed), clock_offset_);
   }
 
  private:
-  cl::CommandQueue new_queue() const {
+  cl::CommandQueue new_queue(bool timed) const {
+const cl_command_queue_properties properties = timed ? CL_QUEUE_PROFILING_ENABLE : 0;
     return create<cl::CommandQueue>("clCreateCommandQueue", context_, device_,
-                                    cl_command_queue_properties{});
+                                    properties);
   }
 
   cl::Buffer new_buffer(Index bytes, cl_mem_flags flags) const {
@@ -252,6 +311,7 @@ class OpenClDevice final : public Device {
   cl::Device device_;
   cl::Context context_;
   cl::CommandQueue mapping_queue_;
+  ClockOffset clock_offset_;
   std::string options_ = "-cl-std=CL1.2 -w";  // POCL prints its warnings.
 };
 

@@ -27,7 +27,7 @@ class CheckedCall {
     task.add(use_of(codes_, entries, Mode::overwrite));
     task.add_value(entries.size());
     task.add_value(problem);
-    task.check = check_->state();
+    task.check = check_;
     task.first_entry = entries.begin;
     tasks_.push_back(std::move(task));
   }
@@ -132,7 +132,7 @@ LuState lu(const BatchView& a, Placement placement, SourceLocation where) {
     check_output({"a", &a}, {});
     BatchView pivots = make_pivots(runtime, a);
     CheckedCall checked(runtime, call, a.count);
-    for (const auto& [device, entries] : launches_for(runtime, {&a, &checked.codes()}, placement)) {
+    for (const auto& [device, entries] : launches_for(runtime, {&a, &pivots, &checked.codes()}, placement)) {
       const Shape shape = shape_at(a, entries.begin);
       const LuProblem problem{shape.rows, shape.cols, strides_at(a, entries.begin),
                               static_cast<Index>(a.conjugated)};

@@ -87,19 +87,25 @@ Event apply(const Stencil& stencil, const GridState& grid, const StencilOptions&
     Runtime& runtime = runtime_of(grid.values.storage, "the grid");
     check_options(stencil, grid.extents, options);
     const std::array storages = {&grid.values.storage->storage(), &grid.spare.storage->storage()};
-    std::array<std::vector<Task>, 2> steps;
-    for (Index step = 0; step < std::min<Index>(options.steps, 2); ++step) {
+    const auto tasks_for = [&](const Stencil& applied, Index step) {
+      std::vector<Task> tasks;
       for (const GridPart& part : grid.parts) {
-        steps[step].push_back(step_task(runtime, stencil, grid.extents, part, options.boundary,
-                                        *storages[step], *storages[1 - step]));
+        tasks.push_back(step_task(runtime, applied, grid.extents, part, options.boundary, *storages[step % 2], *storages[1 - step % 2]));
+      }
+      return tasks;
+    };
+    std::array<std::vector<Task>, 2> steps;
+    for (Index step = 0; step < std::min<Index>(options.steps, 2); ++step) steps[step] = tasks_for(stencil, step);
+    TicketSet work;
+    for (Index step = 0; step < options.steps; ++step) runtime.submit(steps[step % 2], call, work);
+    if (options.steps % 2 == 1) {
+      // A recording must leave the values where its next run will look for them.
+      if (runtime.is_recording()) {
+        runtime.submit(tasks_for({{{}, 1}}, 1), call, work);
+      } else {
+        runtime.exchange(*storages[0], *storages[1]);
       }
     }
-    TicketSet work;
-    for (Index step = 0; step < options.steps; ++step) {
-      std::vector<Task> tasks = steps[step % 2];
-      runtime.submit(tasks, call, work);
-    }
-    if (options.steps % 2 == 1) runtime.exchange(*storages[0], *storages[1]);
     return runtime.event_for(std::move(work));
   });
 }

@@ -1,0 +1,256 @@
+// Seeded random programs, run by weft and by a serial model.
+#include <atomic>
+#include <cstring>
+#include <thread>
+
+#include "runtime/runtime.hpp"
+#include "runtime/selection.hpp"
+#include "support/shuffled_device.hpp"
+#include "support/testing.hpp"
+
+namespace testing {
+namespace {
+
+using weft::Mode;
+
+// Values are whole numbers, which floats hold exactly. In the model, poison is negative.
+constexpr int modulus = 65521;
+constexpr float poison = -1;
+constexpr Shape shape(4, 6);
+constexpr Index entries = 10;
+constexpr Index size = entries * shape.rows * shape.cols;
+constexpr int arrays = 5;
+
+constexpr const char* mix_source = R"(
+kernel void mix(global const float* a, int a_size, global const float* b, int b_size,
+                global float* out, int size, int keeps, int salt) {
+  const int i = get_global_id(0);
+  const int old = keeps ? (int)out[i] : 0;
+  out[i] = (old + 3 * (int)a[i % a_size] + 5 * (int)b[i % b_size] + salt + i) % 65521;
+})";
+
+void mix(std::span<const float> a, std::span<const float> b, std::span<float> out, bool keeps, int salt) {
+  for (std::size_t i = 0; i < out.size(); ++i) {
+    const double sum = (keeps ? out[i] : 0) + 3.0 * a[i % a.size()] + 5.0 * b[i % b.size()];
+    out[i] = static_cast<float>(std::fmod(sum + salt + static_cast<double>(i), modulus));
+  }
+}
+
+void interpret_mix(const std::vector<std::byte*>& arguments) {
+  const auto value = [&](std::size_t at) {
+    int number = 0;
+    std::memcpy(&number, arguments[at], sizeof number);
+    return number;
+  };
+  const auto array = [&](std::size_t at) { return std::span(reinterpret_cast<float*>(arguments[at]), value(at + 1)); };
+  mix(array(0), array(2), array(4), value(6) != 0, value(7));
+}
+
+/// Part of an array; array -1 is the table that all threads read.
+struct Slice {
+  int array = 0;
+  int first = 0;
+  int size = 0;
+};
+
+struct Step {
+  enum class Kind { kernel, host_task, failing_task, assign };
+
+  Kind kind = Kind::kernel;
+  Slice a;
+  Slice b;
+  Slice out;
+  Mode mode = Mode::overwrite;
+  int salt = 0;
+  weft::Device device;
+};
+
+/// One thread's share of a program: its own arrays, and a model of them.
+class Program {
+ public:
+  Program(const weft::Context& context, const weft::Buffer<float>& table, std::uint64_t seed, bool fails)
+      : context_(&context), table_(table), kernel_(context.kernel(mix_source, "mix")), random_(seed), fails_(fails) {
+    for (int array = 0; array < arrays; ++array) renew(array);
+  }
+
+  /// Returns how many reads differed from the model.
+  int run(int length) {
+    for (int done = 0; done < length; ++done) {
+      const int choice = pick(100);
+      if (choice < 4) {
+        compare(pick(arrays), true);
+      } else if (choice < 10) {
+        renew(pick(arrays));
+      } else if (choice < 14) {
+        replay();
+      } else {
+        const Step step = random_step();
+        submit(step);
+        simulate(step);
+      }
+    }
+    for (int array = 0; array < arrays; ++array) compare(array, false);
+    return wrong_;
+  }
+
+ private:
+  int pick(Index count) { return static_cast<int>(random_() % count); }
+  weft::Device any_device() { return pick(3) == 0 ? weft::Device() : context_->device(pick(std::ssize(context_->devices()))); }
+
+  Slice random_slice(int array) {
+    if (pick(3) == 0) return {array, 0, size};
+    const int first = pick(size / 20) * 20 + (pick(4) == 0 ? pick(20) : 0);
+    return {array, first, 1 + pick(size - first)};
+  }
+
+  Step random_step() {
+    const int out = pick(arrays);
+    const auto input = [&] { return random_slice(pick(4) == 0 ? -1 : (out + 1 + pick(arrays - 1)) % arrays); };
+    Step step{Step::Kind::kernel, input(), input(), random_slice(out),
+              std::array{Mode::overwrite, Mode::update, Mode::accumulate}[pick(3)], pick(1000), any_device()};
+    const int choice = pick(100);
+    if (choice < 8) step.kind = Step::Kind::assign;
+    if (choice < 4) step.kind = Step::Kind::host_task;
+    if (choice < 2 && fails_) step.kind = Step::Kind::failing_task;
+    return step;
+  }
+
+  weft::Buffer<float> buffer(Slice slice) const {
+    return (slice.array < 0 ? table_ : batches_[slice.array].values()).slice(slice.first, slice.size);
+  }
+  std::span<float> modelled(Slice slice) {
+    return std::span(slice.array < 0 ? zeros_ : model_[slice.array]).subspan(slice.first, slice.size);
+  }
+
+  template <class Access>
+  void submit(const Step& step, const Access& out) {
+    const auto a = weft::read(buffer(step.a));
+    const auto b = weft::read(buffer(step.b));
+    const bool keeps = step.mode != Mode::overwrite;
+    if (step.kind == Step::Kind::kernel) {
+      context_->launch(kernel_, weft::Range(step.out.size).on(step.device), a, step.a.size, b, step.b.size, out,
+                       step.out.size, static_cast<int>(keeps), step.salt);
+      return;
+    }
+    context_->host([step, keeps](auto left, auto right, auto result) {
+      mix(left, right, result, keeps, step.salt);
+      if (step.kind == Step::Kind::failing_task) throw std::runtime_error("planned");
+    }, a, b, out);
+  }
+
+  void submit(const Step& step) {
+    const weft::Buffer<float> out = buffer(step.out);
+    if (step.kind == Step::Kind::assign) return out.assign(std::vector<float>(out.size(), step.salt), {step.device});
+    if (step.mode == Mode::overwrite) return submit(step, weft::overwrite(out));
+    if (step.mode == Mode::update) return submit(step, weft::update(out));
+    submit(step, weft::accumulate(out));
+  }
+
+  void simulate(const Step& step) {
+    const auto is_poisoned = [&](Slice slice) { return std::ranges::count(modelled(slice), poison) != 0; };
+    const bool keeps = step.mode != Mode::overwrite;
+    if (step.kind == Step::Kind::assign) {
+      std::ranges::fill(modelled(step.out), step.salt);
+    } else if (step.kind == Step::Kind::failing_task || is_poisoned(step.a) || is_poisoned(step.b) || (keeps && is_poisoned(step.out))) {
+      std::ranges::fill(modelled(step.out), poison);
+    } else {
+      mix(modelled(step.a), modelled(step.b), modelled(step.out), keeps, step.salt);
+    }
+  }
+
+  /// Runs the last recording again, or a new one.
+  void replay() {
+    if (recorded_.empty() || pick(2) == 0) {
+      recorded_.resize(1 + pick(24));
+      const weft::Device common = any_device();
+      for (Step& step : recorded_) {
+        step = random_step();
+        if (pick(4) != 0) step.device = common;
+      }
+      recording_ = context_->record([&] {
+        for (const Step& step : recorded_) submit(step);
+      });
+    }
+    const int times = 1 + pick(3);
+    recording_.run(times);
+    for (int time = 0; time < times; ++time) {
+      for (const Step& step : recorded_) simulate(step);
+    }
+  }
+
+  /// Frees an array while work may still use it, and makes another.
+  void renew(int array) {
+    recorded_.clear();
+    recording_ = {};
+    model_[array].resize(size);
+    for (float& value : model_[array]) value = static_cast<float>(pick(modulus));
+    batches_[array] = {};
+    batches_[array] = context_->batch<float>(entries, shape, model_[array], {any_device()});
+  }
+
+  /// Reads a block of some entries, or everything.
+  void compare(int array, bool in_part) {
+    const Index first = in_part ? pick(entries) : 0;
+    const Index count = in_part ? 1 + pick(entries - first) : entries;
+    const Index row = in_part ? pick(shape.rows) : 0;
+    const Index col = in_part ? pick(shape.cols) : 0;
+    std::vector<float> expected;
+    for (Index at = first * size / entries; at < (first + count) * size / entries; ++at) {
+      if (at % shape.rows >= row && at / shape.rows % shape.cols >= col) expected.push_back(model_[array][at]);
+    }
+    try {
+      const auto block = batches_[array].slice(first, count).block(row, col, {shape.rows - row, shape.cols - col});
+      wrong_ += static_cast<int>(block.to_host() != expected);
+    } catch (const weft::Error& error) {
+      wrong_ += static_cast<int>(error.code() != ErrorCode::task_failed || std::ranges::count(expected, poison) == 0);
+    }
+  }
+
+  const weft::Context* context_;
+  weft::Buffer<float> table_;
+  weft::Kernel kernel_;
+  std::mt19937_64 random_;
+  bool fails_;
+  std::array<weft::Batch<float>, arrays> batches_;
+  std::array<std::vector<float>, arrays> model_;
+  std::vector<float> zeros_ = std::vector<float>(size);
+  std::vector<Step> recorded_;
+  weft::Recording recording_;
+  int wrong_ = 0;
+};
+
+void check_programs(int count, const auto& open) {
+  Index evictions = 0;
+  for (int number = 0; number < count; ++number) {
+    const int devices = 1 + number % 4;
+    const auto threads = draw(0, 2) == 0 ? draw(2, 4) : 1;
+    const Index limit = draw(0, 2) == 0 ? draw(4000, 12000) : 0;
+    const bool fails = draw(0, 2) == 0;
+    INFO("program ", number, ": ", devices, " devices, ", threads, " threads, limit ", limit);
+    const weft::Context context(std::make_shared<weft::detail::Runtime>(open(devices), weft::detail::Settings{limit}));
+    const auto table = context.buffer<float>(std::vector<float>(size));
+    std::atomic<int> wrong = 0;
+    {
+      std::vector<std::jthread> running(threads);
+      for (std::jthread& thread : running) {
+        thread = std::jthread([&, seed = random()()] { wrong += Program(context, table, seed, fails).run(150); });
+      }
+    }
+    REQUIRE(wrong.load() == 0);
+    evictions += context.counters().evictions;
+  }
+  CHECK(evictions > 0);
+}
+
+TEST_SUITE("model") {
+  TEST_CASE("random programs equal the serial model, however completions are shuffled") {
+    check_programs(full() ? 4000 : 400, [](int devices) { return shuffled_devices(devices, random()(), interpret_mix); });
+  }
+
+  TEST_CASE("random programs equal the serial model on real devices") {
+    check_programs(full() ? 400 : 48, [](int devices) { return weft::detail::open_devices(selectors(devices)); });
+  }
+}
+
+}  // namespace
+}  // namespace testing

@@ -1,0 +1,175 @@
+#include "support/shuffled_device.hpp"
+
+#include <algorithm>
+#include <cstring>
+#include <deque>
+#include <list>
+#include <mutex>
+#include <random>
+#include <stdexcept>
+
+#include "backend/host/memory.hpp"
+
+namespace testing {
+namespace {
+
+namespace backend = weft::backend;
+using weft::Index;
+
+/// Tries to run; false if it must wait.
+using Command = std::function<bool()>;
+
+struct Scheduler {
+  /// Runs the head of a random queue, if it can. The caller holds the mutex.
+  void step() {
+    auto& queue = *std::next(queues.begin(), static_cast<Index>(random() % queues.size()));
+    if (!queue.empty() && queue.front()()) queue.pop_front();
+  }
+
+  std::mutex mutex;
+  std::mt19937_64 random;
+  Interpreter interpreter;
+  std::list<std::deque<Command>> queues;
+};
+
+struct FakeMemory final : backend::Memory {
+  explicit FakeMemory(Index size) : bytes(size, std::byte{0x7f}) {}
+  std::vector<std::byte> bytes;
+};
+
+std::byte* start_of(backend::Memory* memory) {
+  if (memory == nullptr || memory->host != nullptr) return memory == nullptr ? nullptr : memory->host;
+  return dynamic_cast<FakeMemory&>(*memory).bytes.data();
+}
+
+struct FakeGraph final : backend::Graph {
+  std::vector<backend::Node> nodes;
+};
+
+struct FakeMark final : backend::Mark {
+  explicit FakeMark(Scheduler& owner) : scheduler(&owner) {}
+
+  bool finished() const override {
+    const std::lock_guard lock(scheduler->mutex);
+    scheduler->step();
+    return *passed;
+  }
+  void wait() const override {
+    while (!finished()) {
+    }
+  }
+
+  Scheduler* scheduler;
+  std::shared_ptr<bool> passed = std::make_shared<bool>(false);
+};
+
+void run(Scheduler& scheduler, backend::Launch& launch) {
+  std::vector<std::byte*> arguments;
+  for (const backend::Argument& argument : launch.arguments) {
+    arguments.push_back((argument.size != 0 ? launch.values.data() : start_of(argument.memory)) + argument.offset);
+  }
+  scheduler.interpreter(arguments);
+}
+
+void run(Scheduler& scheduler, std::vector<backend::Node>& nodes) {
+  std::vector<bool> done(nodes.size());
+  for (std::size_t left = nodes.size(); left > 0;) {
+    const std::size_t pick = scheduler.random() % nodes.size();
+    if (done[pick] || !std::ranges::all_of(nodes[pick].after, [&](std::size_t node) { return done[node]; })) continue;
+    run(scheduler, nodes[pick].launch);
+    done[pick] = true;
+    --left;
+  }
+}
+
+class FakeQueue final : public backend::Queue {
+ public:
+  explicit FakeQueue(Scheduler& scheduler) : scheduler_(&scheduler), commands_(&scheduler.queues.emplace_back()) {}
+
+  void issue(const backend::Launch& launch) override {
+    push([this, own = launch]() mutable { run(*scheduler_, own); });
+  }
+  void issue(const backend::Graph& graph) override {
+    push([this, nodes = dynamic_cast<const FakeGraph&>(graph).nodes]() mutable { run(*scheduler_, nodes); });
+  }
+  void issue(const backend::Copy& copy) override {
+    push([copy] { backend::copy_on_host(copy, start_of(copy.from.memory), start_of(copy.to.memory)); });
+  }
+  std::unique_ptr<backend::Timing> time(const std::function<void()>& /*issue_work*/) override {
+    throw std::logic_error("a shuffled device has no clock");
+  }
+  std::shared_ptr<backend::Mark> mark() override {
+    auto made = std::make_shared<FakeMark>(*scheduler_);
+    push([passed = made->passed] { *passed = true; });
+    return made;
+  }
+  void wait_for(const backend::Mark& mark) override {
+    const std::lock_guard lock(scheduler_->mutex);
+    commands_->push_back([passed = dynamic_cast<const FakeMark&>(mark).passed] { return *passed; });
+  }
+
+ private:
+  void push(auto work) {
+    const std::lock_guard lock(scheduler_->mutex);
+    commands_->push_back([work]() mutable {
+      work();
+      return true;
+    });
+    scheduler_->step();
+  }
+
+  Scheduler* scheduler_;
+  std::deque<Command>* commands_;
+};
+
+class FakeDevice final : public backend::Device {
+ public:
+  FakeDevice(backend::DeviceInfo facts, std::shared_ptr<Scheduler> scheduler)
+      : Device(std::move(facts)), scheduler_(std::move(scheduler)) {}
+
+  std::unique_ptr<backend::Memory> allocate(Index bytes) override { return std::make_unique<FakeMemory>(bytes); }
+  std::unique_ptr<backend::Memory> allocate_pinned(Index bytes) override {
+    auto memory = backend::allocate_on_host(bytes);
+    memory->pinned_for = this;
+    return memory;
+  }
+  std::string compile(const std::string& /*source*/) override { return "interpreted"; }
+  std::unique_ptr<backend::Kernel> load(const std::string& /*binary*/, const std::string& /*name*/) override {
+    auto kernel = std::make_unique<backend::Kernel>();
+    kernel->max_group = info.max_group;
+    return kernel;
+  }
+  std::unique_ptr<backend::Graph> bake(std::vector<backend::Node> nodes) override {
+    auto graph = std::make_unique<FakeGraph>();
+    graph->nodes = std::move(nodes);
+    return graph;
+  }
+  std::unique_ptr<backend::Queue> make_queue(bool /*timed*/) override { return std::make_unique<FakeQueue>(*scheduler_); }
+
+ private:
+  std::shared_ptr<Scheduler> scheduler_;
+};
+
+}  // namespace
+
+std::vector<std::unique_ptr<backend::Device>> shuffled_devices(int count, std::uint64_t seed, Interpreter interpreter) {
+  const auto scheduler = std::make_shared<Scheduler>();
+  scheduler->random.seed(seed);
+  scheduler->interpreter = std::move(interpreter);
+  std::vector<std::unique_ptr<backend::Device>> devices(count);
+  for (auto& device : devices) {
+    constexpr Index plenty = Index{1} << 30;
+    device = std::make_unique<FakeDevice>(
+        backend::DeviceInfo{.description = {"shuffled", "shuffled", "tests", weft::DeviceKind::simulator, 1, plenty, true},
+                            .compiler = "shuffled",
+                            .max_allocation = plenty,
+                            .max_group = 256,
+                            .max_group_extents = {256, 256, 256},
+                            .max_groups = {plenty, plenty, plenty},
+                            .needs_pinning = scheduler->random() % 2 == 0},
+        scheduler);
+  }
+  return devices;
+}
+
+}  // namespace testing
