@@ -81,6 +81,9 @@ inline size_t get_global_id(uint axis) {
   return get_group_id(axis) * get_local_size(axis) + get_local_id(axis);
 }
 inline uint get_work_dim() { return 3; }
+struct weft_range_type {
+long along[3];
+};
 
 #define CLK_LOCAL_MEM_FENCE 1
 #define CLK_GLOBAL_MEM_FENCE 2

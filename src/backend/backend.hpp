@@ -1,6 +1,8 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
+#include <bit>
 #include <chrono>
 #include <cstddef>
 #include <functional>
@@ -82,9 +84,18 @@ struct Launch {
   Kernel* kernel = nullptr;
   std::array<Index, 3> groups = {1, 1, 1};
   std::array<Index, 3> group = {1, 1, 1};
-  std::vector<Argument> arguments;
+  /// For a kernel that stops the work-items past it.
+std::optional<std::array<Index, 3>> range;
+std::vector<Argument> arguments;
   std::vector<std::byte> values;
 };
+
+/// OpenCL 1.2 has no pointers into buffers, and each parameter costs time. So a kernel there gets
+/// its buffers' offsets, and then any range, in vectors of longs after its own parameters.
+/// This is the length of the next such vector, when `remaining` numbers are left.
+constexpr std::size_t extras_in_vector(std::size_t remaining) {
+  return std::clamp<std::size_t>(std::bit_ceil(remaining), 2, 16);
+}
 
 /// One end of a copy, in bytes. The pitches lead from row to row and from slice to slice.
 struct Place {

@@ -14,6 +14,8 @@ constexpr LaneId upload_lane = compute_lanes;
 constexpr LaneId download_lane = compute_lanes + 1;
 constexpr LaneId lanes_per_device = compute_lanes + 2;
 
+constexpr Sequence longest_turn = 256;
+
 /// A smaller copy ends sooner than an event could hand it to another lane.
 constexpr Index large_copy = 256 * kibibyte;
 
@@ -40,7 +42,7 @@ Sequence issue_to(backend::Queue& queue, const Operation& operation) {
 }  // namespace
 
 Lanes::Lanes(std::span<const std::unique_ptr<backend::Device>> devices, Counters& counters, Tracer* tracer)
-    : lanes_(devices.size() * lanes_per_device), turn_(devices.size()), counters_(&counters), tracer_(tracer) {
+    : lanes_(devices.size() * lanes_per_device), turns_(devices.size()), counters_(&counters), tracer_(tracer) {
   progress_.finished.resize(lanes_.size());
   progress_.finished.push_back(std::numeric_limits<Sequence>::max());
   for (LaneId id = 0; id < count(); ++id) {
@@ -73,8 +75,15 @@ LaneId Lanes::choose_for_launch(int device, const Dependencies& dependencies) {
   for (lane = first; lane < first + compute_lanes; ++lane) {
     if (progress_.reached(tail(lane))) return lane;
   }
-  turn_[device] = (turn_[device] + 1) % compute_lanes;
-  return first + turn_[device];
+  // Changing lanes for every task costs a driver time, and gains nothing once all have plenty.
+  Turn& turn = turns_[device];
+  if (turn.left == 0) {
+    turn.lane = (turn.lane + 1) % compute_lanes;
+    const Sequence queued = lanes_[first + turn.lane].issued - progress_.finished[first + turn.lane];
+    turn.left = std::clamp<Sequence>(queued / 2, 1, longest_turn);
+  }
+  --turn.left;
+  return first + turn.lane;
 }
 
 /// An upload that waited for a kernel on the upload lane would stall all others behind it.

@@ -51,14 +51,20 @@ int device_of(LaneId lane) const { return lanes_[lane].device; }
     std::vector<Sequence> awaited;  ///< What it already waits for on each lane of its device.
   };
 
-  LaneId choose_for_launch(int device, const Dependencies& dependencies);
+  /// The compute lane of a device that takes independent work, and for how many more tasks.
+struct Turn {
+LaneId lane = 0;
+Sequence left = 0;
+};
+
+LaneId choose_for_launch(int device, const Dependencies& dependencies);
   LaneId choose_for_copy(int device, const backend::Copy& copy, const Dependencies& dependencies);
   /// The compute lane of an unfinished member of `work`, or `count()`.
   LaneId busy_lane(const TicketSet& work, bool at_tail) const;
   void wait_natively(LaneId lane, const TicketSet& work);
 
   std::vector<Lane> lanes_;
-  std::vector<LaneId> turn_;  ///< For each device, the compute lane that was last taken in turn.
+  std::vector<Turn> turns_;
   Progress progress_;
 Counters* counters_;
 Tracer* tracer_;

@@ -6,6 +6,8 @@
 namespace weft::detail {
 namespace {
 thread_local bool is_worker = false;
+
+constexpr std::chrono::microseconds back_off{50};
 }
 
 bool Workers::is_this_thread() { return is_worker; }
@@ -38,7 +40,8 @@ void Workers::run(std::shared_ptr<Held> held) {
 void Workers::call(Held& held, int number, Lock& lock) {
   HostCall& call = std::get<HostCall>(held.operation.work);
   const bool is_traced = tracer_ != nullptr && !held.cause;
-  lock.unlock();
+  const bool is_flooded = std::exchange(expected_lately_, 0) > 0;
+lock.unlock();
   const double start = is_traced ? backend::now() : 0;
   try {
     const std::shared_ptr<HostBody> body = std::move(call.body);
@@ -47,7 +50,11 @@ void Workers::call(Held& held, int number, Lock& lock) {
     held.cause = std::make_shared<Failure>(current_error(held.operation.call));
   }
   const double end = is_traced ? backend::now() : 0;
-  lock.lock();
+  // While host tasks pour in, passing the lock to and fro for each costs more than the tasks do.
+  if (!lock.try_lock()) {
+    if (is_flooded) std::this_thread::sleep_for(back_off);
+    lock.lock();
+  }
   if (is_traced) tracer_->ran_on_host(held.operation.traced, number, {start, end});
 }
 

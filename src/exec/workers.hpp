@@ -34,7 +34,9 @@ class Workers {
   /// Without the lock, and with no work left.
   ~Workers();
 
-  /// A call with a `cause` is let go of without being run.
+  /// Notes that a call has been submitted, which will come to `run` later.
+void expect() { ++expected_lately_; }
+/// A call with a `cause` is let go of without being run.
   void run(std::shared_ptr<Held> held);
 
   static bool is_this_thread();
@@ -52,7 +54,8 @@ class Workers {
   std::size_t available_ = 0;  ///< Threads that will look at the queue without being woken.
   std::size_t asleep_ = 0;
   std::size_t wake_ups_ = 0;  ///< Signalled, and not yet taken.
-  bool stopping_ = false;
+  std::size_t expected_lately_ = 0;
+bool stopping_ = false;
 };
 
 }  // namespace weft::detail

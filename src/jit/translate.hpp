@@ -11,7 +11,7 @@ namespace weft::jit {
 struct Source {
   std::string text;
   std::string name;
-  /// Work-items past the end of the range return at once; the range is an added, last ulong4.
+  /// Work-items past the end of the range return at once. Its launches must have a `range`.
   bool guarded = false;
   /// Statements to put first in the kernel's body.
   std::string preamble;

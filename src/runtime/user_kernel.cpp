@@ -226,7 +226,7 @@ void shape_launch(const UserKernel& kernel, const Range& range, Task& task) {
     }
   }
   if (kernel.source.guarded)
-    task.add_value(std::array{range.items[0], range.items[1], range.items[2], Index{0}});
+    launch.range = range.items;
 }
 
 Event launch(Runtime& runtime, const Kernel& kernel, const Range& range,

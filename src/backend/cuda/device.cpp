@@ -116,7 +116,8 @@ class Parameters {
         addresses_[index] = const_cast<std::byte*>(&launch.values[argument.offset]);
       }
     }
-    return addresses_.data();
+    if (launch.range) addresses_.push_back(const_cast<Index*>(launch.range->data()));
+return addresses_.data();
   }
 
  private:

@@ -1,5 +1,7 @@
 #include <algorithm>
+#include <atomic>
 #include <cstring>
+#include <span>
 #include <utility>
 
 #include "backend/opencl/api.hpp"
@@ -29,6 +31,10 @@ Object create(const char* function, Arguments&&... arguments) {
 struct OpenClMemory : Memory {
   explicit OpenClMemory(cl::Buffer created) : buffer(std::move(created)) {}
   cl::Buffer buffer;
+/// Unlike its handle, never used again.
+const std::uint64_t serial = ++made;
+
+static inline std::atomic<std::uint64_t> made = 0;
 };
 
 const cl::Buffer& buffer_of(const Memory* memory) {
@@ -55,8 +61,45 @@ class PinnedMemory final : public OpenClMemory {
 };
 
 struct OpenClKernel final : Kernel {
+  /// Passes a value, unless its `identity` shows that the parameter has it already.
+  void set(cl_uint parameter, std::span<const std::byte> value, std::span<const std::byte> identity) {
+    if (parameter >= current.size()) current.resize(parameter + 1);
+    std::vector<std::byte>& known = current[parameter];
+    if (known.size() == identity.size() && std::memcmp(known.data(), identity.data(), known.size()) == 0) return;
+    known.clear();
+    check(kernel.setArg(parameter, value.size(), value.data()), "clSetKernelArg");
+    known.assign(identity.begin(), identity.end());
+  }
+
+  void set_arguments(const Launch& launch) {
+    cl_uint parameter = 0;
+    extras.clear();
+    for (const Argument& argument : launch.arguments) {
+      if (argument.size != 0) {
+        const auto value = std::span(launch.values).subspan(argument.offset, argument.size);
+        set(parameter++, value, value);
+        continue;
+      }
+      const auto* memory = static_cast<const OpenClMemory*>(argument.memory);
+      const std::array buffer = {memory != nullptr ? memory->buffer() : nullptr};
+      const std::array serial = {memory != nullptr ? memory->serial : 0};
+      set(parameter++, std::as_bytes(std::span(buffer)), std::as_bytes(std::span(serial)));
+      extras.push_back(argument.offset);
+    }
+    if (launch.range) extras.insert(extras.end(), launch.range->begin(), launch.range->end());
+    for (std::size_t done = 0, count = extras.size(); done < count;) {
+      const std::size_t length = extras_in_vector(count - done);
+      extras.resize(std::max(count, done + length));
+      const auto value = std::as_bytes(std::span(extras).subspan(done, length));
+      set(parameter++, value, value);
+      done += length;
+    }
+  }
+
   cl::Program program;
   cl::Kernel kernel;
+  std::vector<std::vector<std::byte>> current;
+  std::vector<cl_long> extras;
 };
 
 struct OpenClMark final : Mark {
@@ -147,22 +190,9 @@ class OpenClQueue final : public Queue {
     return &timing_->events.emplace_back();
   }
 
-  /// A buffer takes two parameters: OpenCL 1.2 has no pointers into buffers.
   void enqueue(const Launch& launch) {
     auto& kernel = *static_cast<OpenClKernel*>(launch.kernel);
-    cl_uint parameter = 0;
-    const auto set = [&](std::size_t size, const void* value) {
-      check(kernel.kernel.setArg(parameter++, size, value), "clSetKernelArg");
-    };
-    for (const Argument& argument : launch.arguments) {
-      if (argument.size != 0) {
-        set(argument.size, &launch.values[argument.offset]);
-        continue;
-      }
-      cl_mem buffer = argument.memory != nullptr ? buffer_of(argument.memory)() : nullptr;
-      set(sizeof(cl_mem), &buffer);
-      set(sizeof(cl_long), &argument.offset);
-    }
+    kernel.set_arguments(launch);
     const auto& [groups, group] = std::tie(launch.groups, launch.group);
     const cl::NDRange items(groups[0] * group[0], groups[1] * group[1], groups[2] * group[2]);
     check(queue_.enqueueNDRangeKernel(kernel.kernel, cl::NullRange, items,
