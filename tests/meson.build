@@ -31,7 +31,7 @@ mutations = {
   'freed_memory': ['track/tracker.cpp', 'piece.get(replica).readers = work'],
   'between_lanes': ['exec/lanes.cpp', 'lanes_.lane..queue->wait_for(.passed.mark)'],
   'held_on_a_lane': ['exec/executor.cpp', 'if (must_wait(held, position)) return'],
-  'held_on_a_promise': ['exec/executor.cpp', 'follow(.promise, held)'],
+  'held_on_a_promise': ['exec/executor.cpp', 'follow(.promise, {held, reads})'],
   'within_a_replay': ['runtime/segment.cpp', 'step.after.push_back(at.sequence - 1)'],
 }
 helpers = [

@@ -1,20 +1,34 @@
 #pragma once
 
+#include <cstdint>
 #include <memory>
 #include <utility>
 
 namespace weft {
 
 namespace detail {
-struct EventState;
-}
+
+class Runtime;
+class TicketSet;
+struct Promise;
+
+/// One ticket, which is the usual case and allocates nothing; or any work at all.
+struct EventState {
+  std::shared_ptr<Runtime> runtime;
+  std::uint32_t lane = 0;
+  std::uint64_t sequence = 0;
+std::shared_ptr<Promise> promise;
+  std::shared_ptr<const TicketSet> work;
+};
+
+}  // namespace detail
 
 /// All the work of one call. Reading a result waits by itself, so most programs drop their events.
 class Event {
  public:
   /// An event that has finished.
   Event() = default;
-  explicit Event(std::shared_ptr<const detail::EventState> state) : state_(std::move(state)) {}
+  explicit Event(detail::EventState state) : state_(std::move(state)) {}
 
   /// Blocks until the work has ended. Throws the root cause if it failed or was skipped.
   void wait() const;
@@ -22,7 +36,7 @@ class Event {
   bool finished() const;
 
  private:
-  std::shared_ptr<const detail::EventState> state_;
+  detail::EventState state_;
 };
 
 }  // namespace weft

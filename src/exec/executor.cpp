@@ -15,10 +15,22 @@ constexpr Sequence poll_interval = 256;
 
 constexpr std::size_t remembered_failures = 64;
 
-void follow(Promise& promise, const std::shared_ptr<Held>& successor) {
-  if (!promise.held) return;
-  static_cast<Held&>(promise).successors.push_back(successor);
-  ++successor->unkept;
+/// Tells a successor what became of a promise.
+void pass_on(const Promise& promise, Held& successor, bool reads) {
+  if (reads && !successor.cause) successor.cause = promise.failure;
+  (reads ? successor.dependencies.inputs : successor.dependencies.order).add(Ticket{promise.position});
+}
+
+void follow(Promise& promise, const Held::Successor& successor) {
+  if (!promise.held) return pass_on(promise, *successor.held, successor.reads);
+  auto& earlier = static_cast<Held&>(promise);
+  if (earlier.first_successor.held == successor.held) return;  // As a reader, which comes first.
+  if (earlier.first_successor.held) {
+    earlier.other_successors.push_back(successor);
+  } else {
+    earlier.first_successor = successor;
+  }
+  ++successor.held->unkept;
 }
 
 bool may_poison_outputs(const Operation& operation) {
@@ -128,9 +140,11 @@ Ticket Executor::hold(Operation& operation, Dependencies& dependencies) {
   auto held = std::make_shared<Held>();
   held->number = ++ever_held_;
 held->operation = std::move(operation);
-  held->dependencies = dependencies;
-  for (const TicketSet* work : {&dependencies.inputs, &dependencies.order}) {
-    for (const auto& promise : work->promises()) follow(*promise, held);
+  for (const bool reads : {true, false}) {
+    const TicketSet& work = reads ? dependencies.inputs : dependencies.order;
+    TicketSet& positions = reads ? held->dependencies.inputs : held->dependencies.order;
+    for (const Position position : work.positions()) positions.add(Ticket{position});
+    for (const auto& promise : work.promises()) follow(*promise, {held, reads});
   }
   if (backlog_.size() > 2 * backlog_window) {
     std::erase_if(backlog_, [](const auto& old) { return !old->held; });
@@ -149,9 +163,7 @@ if (held->operation.device == host) workers_.expect();
 /// Issues an operation whose promises have all been kept or broken, unless a lane keeps it waiting.
 void Executor::advance(const std::shared_ptr<Held>& held) {
   auto& [inputs, order] = held->dependencies;
-  for (const auto& promise : inputs.promises()) {
-    if (!held->cause) held->cause = promise->failure;
-  }
+  
   const int device = held->operation.device;
   if (!held->cause && lost(device)) held->cause = devices_[device].loss;
   inputs.prune(progress());
@@ -212,9 +224,12 @@ void Executor::resolve(Held& held, Position position) {
     remember(held.failure);
     if (tracer_ != nullptr) tracer_->dropped(held.operation.traced);
   }
-  for (auto& successor : std::exchange(held.successors, {})) {
-    if (--successor->unkept == 0) ready_.push_back(std::move(successor));
-  }
+  const auto release = [&](Held::Successor successor) {
+    pass_on(held, *successor.held, successor.reads);
+    if (--successor.held->unkept == 0) ready_.push_back(std::move(successor.held));
+  };
+  if (held.first_successor.held) release(std::move(held.first_successor));
+  for (auto& successor : std::exchange(held.other_successors, {})) release(std::move(successor));
   while (!backlog_.empty() && !backlog_.front()->held) backlog_.pop_front();
   if (--held_count_ == backlog_window / 2 || held.awaited) resolved_.notify_all();
 }

@@ -16,10 +16,16 @@ namespace weft::detail {
 /// An operation in the backlog. It takes a lane only when it is issued.
 struct Held : Promise {
   Operation operation;
-  Dependencies dependencies;
+  Dependencies dependencies;  ///< Positions only: each promise adds its own when it is kept.
   std::shared_ptr<Failure> cause;  ///< Why it is skipped, or how it failed.
   std::size_t unkept = 0;          ///< The promises among its dependencies that are still held.
-  std::vector<std::shared_ptr<Held>> successors;
+
+  struct Successor {
+    std::shared_ptr<Held> held;
+    bool reads = false;  ///< It is skipped if this fails.
+  };
+  Successor first_successor;  // A chain allocates nothing more.
+  std::vector<Successor> other_successors;
   bool awaited = false;  ///< A caller is blocked on it.
 };
 

@@ -86,10 +86,10 @@ const DeviceDescription& Device::description() const {
 }
 
 void Event::wait() const {
-  if (state_) state_->runtime->await(state_->work, true);
+  if (state_.runtime) state_.runtime->wait(state_);
 }
 
-bool Event::finished() const { return !state_ || state_->runtime->ended(state_->work); }
+bool Event::finished() const { return !state_.runtime || state_.runtime->ended(state_); }
 
 const Buffer<std::int32_t>& Status::take() const {
   if (check_) check_->take();

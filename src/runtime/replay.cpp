@@ -29,7 +29,7 @@ class Replay {
 
   /// A host task may hold the last handle to the runtime, which must not die on its own worker.
   ~Replay() {
-    runtime_->await(host_work_, false);
+    runtime_->outlast(host_work_);
     for (Wave& wave : waves_) {
       for (Task& task : wave.tasks) {
         if (task.segment) runtime_->dispose(std::move(task.segment->flags));

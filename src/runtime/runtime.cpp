@@ -6,6 +6,11 @@
 #include "runtime/recorder.hpp"
 
 namespace weft::detail {
+namespace {
+
+Ticket ticket_of(const EventState& event) { return {{event.lane, event.sequence}, event.promise}; }
+
+}  // namespace
 
 StorageHandle::StorageHandle(std::shared_ptr<Runtime> runtime, ElementType type, Geometry geometry)
     : runtime_(std::move(runtime)),
@@ -115,18 +120,22 @@ void Runtime::unite(TicketSet& work, const TicketSet& more) {
 }
 
 Event Runtime::event_for(TicketSet work) {
-  return Event(std::make_shared<EventState>(EventState{shared_from_this(), std::move(work)}));
+  return Event({.runtime = shared_from_this(), .work = std::make_shared<TicketSet>(std::move(work))});
 }
 
-bool Runtime::ended(const TicketSet& work) {
+bool Runtime::ended(const EventState& event) {
   const Lock lock(mutex_);
-  return executor_.ended(work);
+  return event.work ? executor_.ended(*event.work) : executor_.ended(ticket_of(event));
 }
 
-void Runtime::await(const TicketSet& work, bool throws) {
-Lock lock(mutex_);
-const auto failure = executor_.await(work, lock);
-if (throws) report(failure);
+void Runtime::wait(const EventState& event) {
+  Lock lock(mutex_);
+  report(event.work ? executor_.await(*event.work, lock) : executor_.await(ticket_of(event), lock));
+}
+
+void Runtime::outlast(const TicketSet& work) {
+  Lock lock(mutex_);
+  executor_.await(work, lock);
 }
 
 void Runtime::wait() {

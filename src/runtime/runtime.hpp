@@ -14,10 +14,7 @@
 
 namespace weft::detail {
 
-struct EventState {
-  std::shared_ptr<Runtime> runtime;
-  TicketSet work;
-};
+
 
 /// From `first` up to the next home, a storage's elements are valid on `device`.
 struct Home {
@@ -74,11 +71,13 @@ Index largest_replica(int device) const { return memories_.largest_replica(devic
   /// Waits for a region and packs it into `values`. Throws if it stems from a failure.
   void download(Storage& storage, const Region& region, std::byte* values, const Call& call);
 
+  bool ended(const EventState& event);
+  /// Throws the first failure among the event's work, once all of it has ended.
+  void wait(const EventState& event);
   /// Adds `more` to `work`.
-void unite(TicketSet& work, const TicketSet& more);
-bool ended(const TicketSet& work);
-  /// Waits for `work`, and throws its first failure if asked to.
-  void await(const TicketSet& work, bool throws);
+  void unite(TicketSet& work, const TicketSet& more);
+  /// Waits for `work`, however it ends.
+  void outlast(const TicketSet& work);
   /// Waits for all work, then throws the first failure that has not been reported.
   void wait();
   /// Waits for all work.
@@ -95,7 +94,8 @@ bool ended(const TicketSet& work);
   FlagPage* prepare(const Task& task, std::size_t flags, const Call& call, Lock& lock);
   void record(const Task& task, const Ticket& ticket, const auto& suspects_of);
 
-  Ticket commit_launch(const Task& task, const Call& call, Lock& lock);
+  Ticket commit(const Task& task, const Call& call, Lock& lock);
+Ticket commit_launch(const Task& task, const Call& call, Lock& lock);
   Ticket commit_host_call(const Task& task, const Call& call, Lock& lock);
   Ticket commit_segment(const Task& task, const Call& call, Lock& lock);
   std::shared_ptr<HostBody> guarded(std::shared_ptr<HostBody> body, Checks::Inquiry inquiry);

@@ -256,6 +256,12 @@ Ticket Runtime::commit_segment(const Task& task, const Call& call, Lock& lock) {
   return ticket;
 }
 
+Ticket Runtime::commit(const Task& task, const Call& call, Lock& lock) {
+  executor_.throttle(lock);
+  if (task.segment) return commit_segment(task, call, lock);
+  return task.body ? commit_host_call(task, call, lock) : commit_launch(task, call, lock);
+}
+
 void Runtime::submit(std::span<const Task> tasks, const Call& call, TicketSet& work) {
   if (Recorder* recorder = Recorder::of(*this)) {
     for (const Task& task : tasks) footprint(task);
@@ -264,20 +270,18 @@ void Runtime::submit(std::span<const Task> tasks, const Call& call, TicketSet& w
   }
   Lock lock(mutex_);
   if (tasks.size() > 1) prefetch(tasks, call, lock);
-  for (const Task& task : tasks) {
-    executor_.throttle(lock);
-    if (task.segment) {
-      work.add(commit_segment(task, call, lock));
-    } else {
-      work.add(task.body ? commit_host_call(task, call, lock) : commit_launch(task, call, lock));
-    }
-  }
+  for (const Task& task : tasks) work.add(commit(task, call, lock));
 }
 
 Event Runtime::submit(std::span<const Task> tasks, const Call& call) {
-  TicketSet work;
-  submit(tasks, call, work);
-  return event_for(std::move(work));
+  if (tasks.size() != 1 || is_recording()) {
+    TicketSet work;
+    submit(tasks, call, work);
+    return event_for(std::move(work));
+  }
+  Lock lock(mutex_);
+  auto [position, promise] = commit(tasks.front(), call, lock);
+  return Event({shared_from_this(), position.lane, position.sequence, std::move(promise)});
 }
 
 bool Runtime::inspect(std::span<const Use> inputs) {

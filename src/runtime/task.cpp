@@ -35,7 +35,10 @@ void Task::add_bytes(const void* value, Index size) {
   launch.values.insert(launch.values.end(), bytes, bytes + size);
 }
 
-void Task::expect(std::size_t arguments) {
+void Task::start(std::size_t arguments) {
+uses.clear();
+launch.arguments.clear();
+launch.values.clear();
   uses.reserve(arguments);
   launch.arguments.reserve(arguments + 1);
   launch.values.reserve(256);

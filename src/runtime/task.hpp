@@ -39,8 +39,8 @@ struct Task {
   void add_value(const T& value) {
     add_bytes(&value, sizeof(T));
   }
-  /// Makes room for this many arguments at once.
-  void expect(std::size_t arguments);
+  /// Empties the arguments, and makes room for this many.
+void start(std::size_t arguments);
 
   int device = 0;
   backend::Launch launch;

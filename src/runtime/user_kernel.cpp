@@ -25,6 +25,10 @@ struct UserKernel {
   std::vector<Parameter> parameters;
   std::vector<backend::Kernel*> on_device;  ///< Null where it can't run.
   std::vector<int> devices;                 ///< Those where it can.
+
+/// Lends its arrays to a launch, because a driver's threads make allocations slow.
+Task spare;
+std::mutex spare_mutex;
 };
 
 namespace {
@@ -239,8 +243,10 @@ Event launch(Runtime& runtime, const Kernel& kernel, const Range& range,
     fail(ErrorCode::invalid_argument, "kernel '{}' takes {} arguments, not {}", state->source.name,
          state->parameters.size(), arguments.size());
   }
-  Task task;
-task.expect(arguments.size());
+  Task fresh;
+  const std::unique_lock has_spare(state->spare_mutex, std::try_to_lock);
+  Task& task = has_spare ? state->spare : fresh;
+  task.start(arguments.size());
 for (const KernelArgument& argument : arguments) {
     check_argument(*state, task.launch.arguments.size(), argument);
     if (argument.buffer == nullptr) {

@@ -23,30 +23,25 @@ class RegionMap {
 
   /// Calls `visitor(part, value)` for each piece that meets `box`, cut to it, in memory order.
   template <class Visitor>
-  void visit(Box box, const Visitor& visitor) const {
+  void visit(const Box& outer, const Visitor& visitor) const {
+if (runs_.size() == 1) return visit_inner(runs_.begin()->second, outer, visitor);
+Box box = outer;
     const Interval wanted = box[Axis];
     for (auto run = run_at(runs_, wanted.begin); run != runs_.end() && run->first < wanted.end;) {
       const auto& [begin, inner] = *run++;
       box[Axis] = intersection(wanted, {begin, run == runs_.end() ? end_ : run->first});
-      if constexpr (Axis == 0) {
-        visitor(box, inner);
-      } else {
-        inner.visit(box, visitor);
-      }
+      visit_inner(inner, box, visitor);
     }
   }
 
   /// Calls `change(value)` for the points of `box` alone, then joins pieces that became equal.
   template <class Change>
   void update(const Box& box, const Change& change) {
-    auto run = split(box[Axis].begin);
+    if (runs_.size() == 1 && box[Axis].size() == end_) return update_inner(runs_.begin()->second, box, change);
+auto run = split(box[Axis].begin);
     const auto stop = split(box[Axis].end);
     while (run != stop) {
-      if constexpr (Axis == 0) {
-        change(run->second);
-      } else {
-        run->second.update(box, change);
-      }
+      update_inner(run->second, box, change);
       run = join(run);
     }
     if (stop != runs_.end()) join(stop);
@@ -57,6 +52,22 @@ class RegionMap {
  private:
   using Inner = std::conditional_t<Axis == 0, Value, RegionMap<Value, Axis == 0 ? 0 : Axis - 1>>;
   using Runs = std::map<Index, Inner>;  ///< By where each begins.
+
+  static void visit_inner(const Inner& inner, const Box& box, const auto& visitor) {
+    if constexpr (Axis == 0) {
+      visitor(box, inner);
+    } else {
+      inner.visit(box, visitor);
+    }
+  }
+
+  static void update_inner(Inner& inner, const Box& box, const auto& change) {
+    if constexpr (Axis == 0) {
+      change(inner);
+    } else {
+      inner.update(box, change);
+    }
+  }
 
   static auto run_at(auto& runs, Index point) {
     return point == 0 ? runs.begin() : std::prev(runs.upper_bound(point));
