@@ -151,6 +151,7 @@ held->operation = std::move(operation);
   }
   backlog_.push_back(held);
 if (held_count_++ == 0) failure_is_spreading_ = false;
+if (held->cause || lost(held->operation.device)) failure_is_spreading_ = true;
 if (may_poison_outputs(held->operation)) ++poisoners_;
 if (held->operation.device == host) workers_.expect();
   if (held->unkept == 0) {

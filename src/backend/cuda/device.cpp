@@ -24,6 +24,11 @@ void check(cudaError_t status, const char* function) {
 class Current : Resource {
  public:
   explicit Current(int device) : device_(device) {
+    static const bool is_the_only_one = [] {
+      int count = 0;
+      return cudaGetDeviceCount(&count) == cudaSuccess && count == 1;
+    }();
+    if (is_the_only_one) return;
     check(cudaGetDevice(&before_), "cudaGetDevice");
     if (before_ != device_) check(cudaSetDevice(device_), "cudaSetDevice");
   }
