@@ -146,7 +146,8 @@ auto one_of(std::mt19937_64& random, const auto& items) {
 }
 
 Index log_uniform(std::mt19937_64& random, double low, double high) {
-  return static_cast<Index>(low * std::pow((high + 1) / low, std::generate_canonical<double, 53>(random)));
+  return static_cast<Index>(
+      low * std::pow((high + 1) / low, std::generate_canonical<double, 53>(random)));
 }
 
 std::string draw_stencil(std::mt19937_64& random) {
@@ -160,8 +161,10 @@ std::string draw_batch(std::mt19937_64& random, const std::string& family, bool 
   std::vector<Index> sizes(is_product ? 3 : 2);
   for (Index& size : sizes) size = log_uniform(random, 2, is_product ? 256 : weft::max_dense_order);
   if (family == "lu") sizes.resize(1);  // cuBLAS takes only square matrices.
-  std::string name = fmt::format("{}/{}/{}", family, one_of(random, element_bytes).first, fmt::join(sizes, "x"));
-  name += fmt::format("/count={}", log_uniform(random, 1, static_cast<double>(parse(name, on_cpu).count)));
+  std::string name =
+      fmt::format("{}/{}/{}", family, one_of(random, element_bytes).first, fmt::join(sizes, "x"));
+  name += fmt::format("/count={}",
+                      log_uniform(random, 1, static_cast<double>(parse(name, on_cpu).count)));
   if (random() % 2 == 0) name += fmt::format("/pad={}", 1 + random() % 4);
   if (is_product) {
     name += fmt::format("/trans={}", one_of(random, std::array{"nn", "nt", "tn", "tt"}));
@@ -199,7 +202,8 @@ std::vector<Case> sweep(std::uint64_t seed, bool on_cpu) {
   std::vector<Case> cases;
   while (cases.size() < 200) {
     const std::string family = one_of(random, swept_families);
-    cases.push_back(parse(family == "stencil" ? draw_stencil(random) : draw_batch(random, family, on_cpu), on_cpu));
+    cases.push_back(parse(
+        family == "stencil" ? draw_stencil(random) : draw_batch(random, family, on_cpu), on_cpu));
   }
   return cases;
 }

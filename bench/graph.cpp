@@ -22,8 +22,11 @@ Index peak_memory() {
 class Submitter {
  public:
   Submitter(const weft::Context& context, const Tasks& tasks)
-      : context_(&context), tasks_(tasks), kernel_(context.kernel(empty_kernel(tasks), "nothing")),
-        table_(context.buffer<int>(std::vector<int>(1024))), buffers_(tasks.buffers) {
+      : context_(&context),
+        tasks_(tasks),
+        kernel_(context.kernel(empty_kernel(tasks), "nothing")),
+        table_(context.buffer<int>(std::vector<int>(1024))),
+        buffers_(tasks.buffers) {
     for (auto& buffer : buffers_) buffer = context.buffer<int>(std::vector{0});
   }
 
@@ -41,7 +44,9 @@ class Submitter {
     }
   }
 
-  Index tasks_run() const { return tasks_.on_host ? buffers_[0].to_host()[0] : context_->counters().launches; }
+  Index tasks_run() const {
+    return tasks_.on_host ? buffers_[0].to_host()[0] : context_->counters().launches;
+  }
 
  private:
   const weft::Context* context_;
@@ -61,19 +66,22 @@ std::function<void()> raw_launches(const Tasks& tasks, const weft::DeviceDescrip
 
 }  // namespace
 
-Measurement measure_graph(const Case& task, const weft::Context& context, [[maybe_unused]] bool with_peers) {
+Measurement measure_graph(const Case& task, const weft::Context& context,
+                          [[maybe_unused]] bool with_peers) {
   const weft::DeviceDescription& device = context.device(0).description();
   const bool replays = task.type == "replay";
   const bool read_table = task.type == "shared_read";
   const Index runs = std::max<Index>(task.count / recorded_tasks, 1);
-  const Tasks tasks{replays ? runs * recorded_tasks : task.count, read_table || task.type == "independent" ? 1000 : 1,
-                    read_table, task.type == "host"};
+  const Tasks tasks{replays ? runs * recorded_tasks : task.count,
+                    read_table || task.type == "independent" ? 1000 : 1, read_table,
+                    task.type == "host"};
   // Raw launches have no window, so a million of them would all queue up in the driver.
   Tasks raw_tasks = tasks;
   raw_tasks.count = std::min<Index>(tasks.count, 10000);
   const std::function<void()> raw = raw_launches(raw_tasks, device);
   const Submitter submitter(context, tasks);
-  const weft::Recording recording = context.record([&] { submitter.submit(replays ? recorded_tasks : 0); });
+  const weft::Recording recording =
+      context.record([&] { submitter.submit(replays ? recorded_tasks : 0); });
   const auto run = [&] {
     if (replays) {
       recording.run(runs);
@@ -100,7 +108,8 @@ Measurement measure_graph(const Case& task, const weft::Context& context, [[mayb
   Measurement row{task.name, "", median(times), tasks.on_host ? 0 : median(raw_times)};
   row.remark = fmt::format("peak memory +{} MiB", (peak_memory() - memory_before) >> 20);
 #ifdef HAVE_STARPU
-  if (with_peers && !replays && device.kind == weft::DeviceKind::cpu) row.peers["StarPU"] = time_starpu(raw_tasks);
+  if (with_peers && !replays && device.kind == weft::DeviceKind::cpu)
+    row.peers["StarPU"] = time_starpu(raw_tasks);
 #endif
   return row;
 }

@@ -32,7 +32,8 @@ double time_starpu(const Tasks& tasks);
 
 /// A kernel `nothing` that takes the buffer, after the table if there is one.
 inline std::string empty_kernel(const Tasks& tasks) {
-  return std::string("kernel void nothing(") + (tasks.read_table ? "global const int* table, " : "") + "global int* x) {}";
+  return std::string("kernel void nothing(") +
+         (tasks.read_table ? "global const int* table, " : "") + "global int* x) {}";
 }
 
 }  // namespace bench

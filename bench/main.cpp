@@ -82,7 +82,8 @@ Measurement measure(const Case& task, const Bench& bench) {
   const Work work = work_of<T>(task);
   const bool is_double = sizeof(reference::RealOf<T>) == 8;
   const double peak = is_double ? bench.rates->double_operations : bench.rates->float_operations;
-  Measurement row{task.name, "", times.front(), std::max(work.bytes / bench.rates->bytes, work.operations / peak)};
+  Measurement row{task.name, "", times.front(),
+                  std::max(work.bytes / bench.rates->bytes, work.operations / peak)};
   for (std::size_t index = 0; index < contenders.size(); ++index) {
     const std::string& name = contenders[index].name;
     if (const double error = error_of(problem, contenders[index].result()); error > 1) {
@@ -102,7 +103,7 @@ Measurement measure(const Case& task, const Bench& bench) {
 
 Measurement measure(const Case& task, const Bench& bench) {
   if (task.family == "graph") return measure_graph(task, bench.context, bench.peers);
-if (task.type == "f32") return measure<float>(task, bench);
+  if (task.type == "f32") return measure<float>(task, bench);
   if (task.type == "f64") return measure<double>(task, bench);
   if (task.type == "c32") return measure<std::complex<float>>(task, bench);
   return measure<std::complex<double>>(task, bench);
@@ -122,17 +123,18 @@ std::vector<Measurement> run_on(const weft::Context& context, const Options& opt
   const auto measure_rates_once = [&] {
     if (bench.rates) return;
     bench.rates = measure_rates(context);
-    fmt::print("(copies {:.0f} GB/s; {:.0f} GFLOP/s in float, {:.0f} in double)\n", bench.rates->bytes / 1e3,
-               bench.rates->float_operations / 1e3, bench.rates->double_operations / 1e3);
+    fmt::print("(copies {:.0f} GB/s; {:.0f} GFLOP/s in float, {:.0f} in double)\n",
+               bench.rates->bytes / 1e3, bench.rates->float_operations / 1e3,
+               bench.rates->double_operations / 1e3);
   };
   print_header();
   std::vector<Measurement> rows;
   for (const Case& task : cases) {
     try {
       if (task.family != "graph") measure_rates_once();
-rows.push_back(measure(task, bench));
+      rows.push_back(measure(task, bench));
       rows.back().device = fmt::format("{} {}", device.selector, device.name);
-print_row(rows.back());
+      print_row(rows.back());
     } catch (const weft::Error& error) {
       if (error.code() != weft::ErrorCode::unsupported) throw;
       fmt::print("{:<24} not run: {}\n", task.name, error.cause());
@@ -145,8 +147,9 @@ print_row(rows.back());
 int run(int argc, char** argv) {
   Options options;
   CLI::App app("Times weft beside its peers, on each device in WEFT_DEVICES");
-  app.add_option("cases", options.names,
-                 "Families (gemm, lu, solve, stencil, graph) or full names (gemm/f32/19); by default all");
+  app.add_option(
+      "cases", options.names,
+      "Families (gemm, lu, solve, stencil, graph) or full names (gemm/f32/19); by default all");
   app.add_option("--json", options.json, "Also write the rows to this file");
   app.add_option("--sweep", options.sweep, "Run 200 random cases from this seed");
   app.add_flag("!--no-peers", options.peers, "Time weft alone");

@@ -45,7 +45,8 @@ void print_row(const Measurement& row) {
         fmt::format("{:.2f}", row.value / std::min(*peer, std::max(*peer / 2, 1.15 * row.floor)));
   }
   fmt::print(columns, row.name, time_text(row.value), time_text(row.floor),
-             row.floor > 0 ? fmt::format("{:.2f}", row.value / row.floor) : "-", ratio, of_par, peers + row.remark);
+             row.floor > 0 ? fmt::format("{:.2f}", row.value / row.floor) : "-", ratio, of_par,
+             peers + row.remark);
   std::fflush(stdout);
 }
 

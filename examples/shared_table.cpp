@@ -51,9 +51,11 @@ int main() try {
   const bool is_right = matrix.to_host() == expected;
 
   const weft::Counters moved = context.counters();
-  fmt::print("{} updates, {} evictions: {}\n", moved.launches, moved.evictions, is_right ? "right" : "WRONG");
+  fmt::print("{} updates, {} evictions: {}\n", moved.launches, moved.evictions,
+             is_right ? "right" : "WRONG");
   fmt::print("bytes: {} from the host (the blocks have {}, the table {}), {} to the host\n",
-             moved.bytes_from_host, expected.size() * sizeof(int), places.size() * sizeof(int), moved.bytes_to_host);
+             moved.bytes_from_host, expected.size() * sizeof(int), places.size() * sizeof(int),
+             moved.bytes_to_host);
   return is_right ? 0 : 1;
 } catch (const std::exception& error) {
   std::fprintf(stderr, "shared_table: %s\n", error.what());

@@ -188,7 +188,8 @@ TEST_SUITE("data") {
     const Index count = (Index{1} << 29) + 3;
     const auto a = context.batch<float>(count, {2, 2});
     const auto c = context.batch<float>(count, {2, 2});
-    const auto fill = context.kernel("kernel void k(global float* x) { x[get_global_id(0)] = get_global_id(0) % 7 + 1; }", "k");
+    const auto fill = context.kernel(
+        "kernel void k(global float* x) { x[get_global_id(0)] = get_global_id(0) % 7 + 1; }", "k");
     context.launch(fill, {a.size()}, weft::overwrite(a));
     twice(context, a, c);
     CHECK(c.slice(count - 5, 5).to_host() == doubled(a.slice(count - 5, 5).to_host()));

@@ -34,7 +34,8 @@ TEST_SUITE("graph") {
     Gate gate(context, slow, 2);
     weft::Event last;
     for (int step = 0; step < 100; ++step) last = add(sum, slow, 1, context.device(step % 2));
-    for (int step = 0; step < 100; ++step) add(other, filled(context, 3), 1, context.device(step % 2));
+    for (int step = 0; step < 100; ++step)
+      add(other, filled(context, 3), 1, context.device(step % 2));
     CHECK(other.to_host() == Floats(100, 300));
     CHECK(!gate.event.finished());
     CHECK(!last.finished());
@@ -67,10 +68,12 @@ TEST_SUITE("graph") {
     const auto x = filled(context, 0);
     const auto y = filled(context, 5);
     Gate gate(context, x, 2);
-    context.host([&] {
-      add(y, x);
-      gate.open();
-    }).wait();
+    context
+        .host([&] {
+          add(y, x);
+          gate.open();
+        })
+        .wait();
     CHECK(y.to_host() == Floats{7});
   }
 
@@ -89,14 +92,15 @@ TEST_SUITE("graph") {
     add(apart, x.slice(2, 2));
     gate.fail("the disk is full");
 
-    check_error(ErrorCode::task_failed, {"weft::Context::host", "tasks.hpp:", "the disk is full"}, [&] { skipped.wait(); });
+    check_error(ErrorCode::task_failed, {"weft::Context::host", "tasks.hpp:", "the disk is full"},
+                [&] { skipped.wait(); });
     check_poisoned(after, ErrorCode::task_failed, "the disk is full");
     check_poisoned(x, ErrorCode::task_failed, "the disk is full");
     CHECK(before.to_host() == Floats{1});
     CHECK(apart.to_host() == Floats{1});
-// The skipped task fetched all of x in one copy, whose sound half is as good as ever.
-add(apart, x.slice(2, 2), 1, context.device(1));
-CHECK(apart.to_host() == Floats{2});
+    // The skipped task fetched all of x in one copy, whose sound half is as good as ever.
+    add(apart, x.slice(2, 2), 1, context.device(1));
+    CHECK(apart.to_host() == Floats{2});
     context.wait();
     CHECK(!ran);
     x.slice(0, 2).assign(Floats{7, 8});
@@ -115,7 +119,9 @@ CHECK(apart.to_host() == Floats{2});
     const auto x = context.batch<float>(2, {1, 1}, Floats{1, 1});
     const weft::Status status = weft::solve(context.batch<float>(2, {1, 1}, Floats{4, 0}), x);
     float seen = 0;
-    const auto look = [&] { context.host([&](auto values) { seen = values[0]; }, weft::read(x)).wait(); };
+    const auto look = [&] {
+      context.host([&](auto values) { seen = values[0]; }, weft::read(x)).wait();
+    };
     check_error(ErrorCode::singular, {"entry 1 "}, look);
     CHECK(seen == 0);
     status.take();
@@ -130,7 +136,8 @@ CHECK(apart.to_host() == Floats{2});
     const auto x = filled(context, 1);
     const auto y = filled(context, 5);
     faults->launches_fail = true;
-    check_error(ErrorCode::device_failed, {"Context::launch", "failed this launch"}, [&] { add(y, x); });
+    check_error(ErrorCode::device_failed, {"Context::launch", "failed this launch"},
+                [&] { add(y, x); });
     CHECK(y.to_host() == Floats{5});
 
     Gate gate(context, x, 2);

@@ -48,14 +48,14 @@ void check_like_lapack(const weft::Context& context, int n, std::vector<T> value
 /// First columns of equal magnitudes, with one larger by its last bit in all but the last entry.
 template <class T>
 std::vector<T> close_calls(int n) {
-        std::vector<T> values(static_cast<std::size_t>(n + 1) * n * n);
-        for (int entry = 0; entry <= n; ++entry) {
-          T* a = &values[entry * n * n];
-          for (int i = 0; i < n; ++i) a[i] = i % 2 == 0 ? 1 : -1;
-          if (entry < n) a[entry] = std::nextafter(a[entry], 2 * a[entry]);
-          for (int i = 1; i < n; ++i) a[(i <= entry % n ? i - 1 : i) + i * n] = T(0.5);
-        }
-return values;
+  std::vector<T> values(static_cast<std::size_t>(n + 1) * n * n);
+  for (int entry = 0; entry <= n; ++entry) {
+    T* a = &values[entry * n * n];
+    for (int i = 0; i < n; ++i) a[i] = i % 2 == 0 ? 1 : -1;
+    if (entry < n) a[entry] = std::nextafter(a[entry], 2 * a[entry]);
+    for (int i = 1; i < n; ++i) a[(i <= entry % n ? i - 1 : i) + i * n] = T(0.5);
+  }
+  return values;
 }
 
 TEST_SUITE("lu") {

@@ -12,7 +12,8 @@ constexpr Index block_bytes = block * 4;
 
 /// Adds a table to each block of four times the budget, `passes` times over.
 void check_streaming(int devices, int passes, bool one_buffer, bool recorded) {
-  INFO(devices, " devices, ", passes, " passes, one buffer: ", one_buffer, ", recorded: ", recorded);
+  INFO(devices, " devices, ", passes, " passes, one buffer: ", one_buffer,
+       ", recorded: ", recorded);
   const weft::Context context(runtime_with(devices, {budget}));
   const Adder add(context);
   const Index count = devices * 4 * budget / block_bytes;
@@ -24,7 +25,8 @@ void check_streaming(int devices, int passes, bool one_buffer, bool recorded) {
     blocks[index] = one_buffer ? all.slice(index * block, block) : filled(context, 1, block);
   }
   const auto pass = [&] {
-    for (Index index = 0; index < count; ++index) add(blocks[index], table, 1, context.device(index % devices));
+    for (Index index = 0; index < count; ++index)
+      add(blocks[index], table, 1, context.device(index % devices));
   };
   if (recorded) context.record(pass).run(passes);
   for (int done = 0; done < passes && !recorded; ++done) pass();
@@ -34,7 +36,8 @@ void check_streaming(int devices, int passes, bool one_buffer, bool recorded) {
   CHECK(moved.bytes_from_host % block_bytes == 4 * devices);
   CHECK(moved.bytes_between_devices == 0);
   // Every block must go in and come out; in a later pass, all but what the budget can keep.
-  const Index least = 2 * (count * block_bytes + (passes - 1) * (count * block_bytes - devices * budget));
+  const Index least =
+      2 * (count * block_bytes + (passes - 1) * (count * block_bytes - devices * budget));
   CHECK(static_cast<double>(moved.bytes_from_host + moved.bytes_to_host) / least <= 1.2);
 }
 
@@ -53,7 +56,8 @@ TEST_SUITE("memory") {
     const auto one = filled(context, 1);
     const auto all = filled(context, 0, 256 * block);
     const auto sweep = [&](Index blocks, int passes) {
-      for (Index task = 0; task < blocks * passes; ++task) add(all.slice(task % blocks * block, block), one);
+      for (Index task = 0; task < blocks * passes; ++task)
+        add(all.slice(task % blocks * block, block), one);
       return context.counters().bytes_from_host;
     };
     sweep(256, 3);
@@ -81,15 +85,19 @@ TEST_SUITE("memory") {
     const Adder add(context);
     const auto x = filled(context, 1, 3 * budget / 16);
     const auto y = filled(context, 5, 3 * budget / 16);
-    check_error(ErrorCode::out_of_memory, {"needs 6.0 MiB", "4.0 MiB", "WEFT_MEMORY_LIMIT"}, [&] { add(y, x); });
-    check_error(ErrorCode::out_of_memory, {"8.0 MiB", "4.0 MiB"}, [&] { add(filled(context, 0, budget / 2), x.slice(0, 1)); });
+    check_error(ErrorCode::out_of_memory, {"needs 6.0 MiB", "4.0 MiB", "WEFT_MEMORY_LIMIT"},
+                [&] { add(y, x); });
+    check_error(ErrorCode::out_of_memory, {"8.0 MiB", "4.0 MiB"},
+                [&] { add(filled(context, 0, budget / 2), x.slice(0, 1)); });
     add(y, x.slice(0, 1));
     add(x, y.slice(0, 1));
     CHECK(x.to_host() == Floats(x.size(), 7));
   }
 
   TEST_CASE("the limit, however it is typed") {
-    const auto parse = [](const char* text) { return weft::detail::parse_bytes(text, "WEFT_MEMORY_LIMIT"); };
+    const auto parse = [](const char* text) {
+      return weft::detail::parse_bytes(text, "WEFT_MEMORY_LIMIT");
+    };
     CHECK(parse("1000000") == 1000000);
     CHECK(parse("512M") == 512 << 20);
     CHECK(parse(" 1.5 GiB\r") == 1536 << 20);

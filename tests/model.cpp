@@ -29,7 +29,8 @@ kernel void mix(global const float* a, int a_size, global const float* b, int b_
   out[i] = (old + 3 * (int)a[i % a_size] + 5 * (int)b[i % b_size] + salt + i) % 65521;
 })";
 
-void mix(std::span<const float> a, std::span<const float> b, std::span<float> out, bool keeps, int salt) {
+void mix(std::span<const float> a, std::span<const float> b, std::span<float> out, bool keeps,
+         int salt) {
   for (std::size_t i = 0; i < out.size(); ++i) {
     const double sum = (keeps ? out[i] : 0) + 3.0 * a[i % a.size()] + 5.0 * b[i % b.size()];
     out[i] = static_cast<float>(std::fmod(sum + salt + static_cast<double>(i), modulus));
@@ -42,7 +43,9 @@ void interpret_mix(const std::vector<std::byte*>& arguments) {
     std::memcpy(&number, arguments[at], sizeof number);
     return number;
   };
-  const auto array = [&](std::size_t at) { return std::span(reinterpret_cast<float*>(arguments[at]), value(at + 1)); };
+  const auto array = [&](std::size_t at) {
+    return std::span(reinterpret_cast<float*>(arguments[at]), value(at + 1));
+  };
   mix(array(0), array(2), array(4), value(6) != 0, value(7));
 }
 
@@ -68,8 +71,13 @@ struct Step {
 /// One thread's share of a program: its own arrays, and a model of them.
 class Program {
  public:
-  Program(const weft::Context& context, const weft::Buffer<float>& table, std::uint64_t seed, bool fails)
-      : context_(&context), table_(table), kernel_(context.kernel(mix_source, "mix")), random_(seed), fails_(fails) {
+  Program(const weft::Context& context, const weft::Buffer<float>& table, std::uint64_t seed,
+          bool fails)
+      : context_(&context),
+        table_(table),
+        kernel_(context.kernel(mix_source, "mix")),
+        random_(seed),
+        fails_(fails) {
     for (int array = 0; array < arrays; ++array) renew(array);
   }
 
@@ -95,7 +103,9 @@ class Program {
 
  private:
   int pick(Index count) { return static_cast<int>(random_() % count); }
-  weft::Device any_device() { return pick(3) == 0 ? weft::Device() : context_->device(pick(std::ssize(context_->devices()))); }
+  weft::Device any_device() {
+    return pick(3) == 0 ? weft::Device() : context_->device(pick(std::ssize(context_->devices())));
+  }
 
   Slice random_slice(int array) {
     if (pick(3) == 0) return {array, 0, size};
@@ -105,9 +115,16 @@ class Program {
 
   Step random_step() {
     const int out = pick(arrays);
-    const auto input = [&] { return random_slice(pick(4) == 0 ? -1 : (out + 1 + pick(arrays - 1)) % arrays); };
-    Step step{Step::Kind::kernel, input(), input(), random_slice(out),
-              std::array{Mode::overwrite, Mode::update, Mode::accumulate}[pick(3)], pick(1000), any_device()};
+    const auto input = [&] {
+      return random_slice(pick(4) == 0 ? -1 : (out + 1 + pick(arrays - 1)) % arrays);
+    };
+    Step step{Step::Kind::kernel,
+              input(),
+              input(),
+              random_slice(out),
+              std::array{Mode::overwrite, Mode::update, Mode::accumulate}[pick(3)],
+              pick(1000),
+              any_device()};
     const int choice = pick(100);
     if (choice < 8) step.kind = Step::Kind::assign;
     if (choice < 4) step.kind = Step::Kind::host_task;
@@ -116,10 +133,12 @@ class Program {
   }
 
   weft::Buffer<float> buffer(Slice slice) const {
-    return (slice.array < 0 ? table_ : batches_[slice.array].values()).slice(slice.first, slice.size);
+    return (slice.array < 0 ? table_ : batches_[slice.array].values())
+        .slice(slice.first, slice.size);
   }
   std::span<float> modelled(Slice slice) {
-    return std::span(slice.array < 0 ? zeros_ : model_[slice.array]).subspan(slice.first, slice.size);
+    return std::span(slice.array < 0 ? zeros_ : model_[slice.array])
+        .subspan(slice.first, slice.size);
   }
 
   template <class Access>
@@ -128,30 +147,36 @@ class Program {
     const auto b = weft::read(buffer(step.b));
     const bool keeps = step.mode != Mode::overwrite;
     if (step.kind == Step::Kind::kernel) {
-      context_->launch(kernel_, weft::Range(step.out.size).on(step.device), a, step.a.size, b, step.b.size, out,
-                       step.out.size, static_cast<int>(keeps), step.salt);
+      context_->launch(kernel_, weft::Range(step.out.size).on(step.device), a, step.a.size, b,
+                       step.b.size, out, step.out.size, static_cast<int>(keeps), step.salt);
       return;
     }
-    context_->host([step, keeps](auto left, auto right, auto result) {
-      mix(left, right, result, keeps, step.salt);
-      if (step.kind == Step::Kind::failing_task) throw std::runtime_error("planned");
-    }, a, b, out);
+    context_->host(
+        [step, keeps](auto left, auto right, auto result) {
+          mix(left, right, result, keeps, step.salt);
+          if (step.kind == Step::Kind::failing_task) throw std::runtime_error("planned");
+        },
+        a, b, out);
   }
 
   void submit(const Step& step) {
     const weft::Buffer<float> out = buffer(step.out);
-    if (step.kind == Step::Kind::assign) return out.assign(std::vector<float>(out.size(), step.salt), {step.device});
+    if (step.kind == Step::Kind::assign)
+      return out.assign(std::vector<float>(out.size(), step.salt), {step.device});
     if (step.mode == Mode::overwrite) return submit(step, weft::overwrite(out));
     if (step.mode == Mode::update) return submit(step, weft::update(out));
     submit(step, weft::accumulate(out));
   }
 
   void simulate(const Step& step) {
-    const auto is_poisoned = [&](Slice slice) { return std::ranges::count(modelled(slice), poison) != 0; };
+    const auto is_poisoned = [&](Slice slice) {
+      return std::ranges::count(modelled(slice), poison) != 0;
+    };
     const bool keeps = step.mode != Mode::overwrite;
     if (step.kind == Step::Kind::assign) {
       std::ranges::fill(modelled(step.out), step.salt);
-    } else if (step.kind == Step::Kind::failing_task || is_poisoned(step.a) || is_poisoned(step.b) || (keeps && is_poisoned(step.out))) {
+    } else if (step.kind == Step::Kind::failing_task || is_poisoned(step.a) ||
+               is_poisoned(step.b) || (keeps && is_poisoned(step.out))) {
       std::ranges::fill(modelled(step.out), poison);
     } else {
       mix(modelled(step.a), modelled(step.b), modelled(step.out), keeps, step.salt);
@@ -196,13 +221,16 @@ class Program {
     const Index col = in_part ? pick(shape.cols) : 0;
     std::vector<float> expected;
     for (Index at = first * size / entries; at < (first + count) * size / entries; ++at) {
-      if (at % shape.rows >= row && at / shape.rows % shape.cols >= col) expected.push_back(model_[array][at]);
+      if (at % shape.rows >= row && at / shape.rows % shape.cols >= col)
+        expected.push_back(model_[array][at]);
     }
     try {
-      const auto block = batches_[array].slice(first, count).block(row, col, {shape.rows - row, shape.cols - col});
+      const auto block =
+          batches_[array].slice(first, count).block(row, col, {shape.rows - row, shape.cols - col});
       wrong_ += static_cast<int>(block.to_host() != expected);
     } catch (const weft::Error& error) {
-      wrong_ += static_cast<int>(error.code() != ErrorCode::task_failed || std::ranges::count(expected, poison) == 0);
+      wrong_ += static_cast<int>(error.code() != ErrorCode::task_failed ||
+                                 std::ranges::count(expected, poison) == 0);
     }
   }
 
@@ -227,13 +255,15 @@ void check_programs(int count, const auto& open) {
     const Index limit = draw(0, 2) == 0 ? draw(4000, 12000) : 0;
     const bool fails = draw(0, 2) == 0;
     INFO("program ", number, ": ", devices, " devices, ", threads, " threads, limit ", limit);
-    const weft::Context context(std::make_shared<weft::detail::Runtime>(open(devices), weft::detail::Settings{limit}));
+    const weft::Context context(
+        std::make_shared<weft::detail::Runtime>(open(devices), weft::detail::Settings{limit}));
     const auto table = context.buffer<float>(std::vector<float>(size));
     std::atomic<int> wrong = 0;
     {
       std::vector<std::jthread> running(threads);
       for (std::jthread& thread : running) {
-        thread = std::jthread([&, seed = random()()] { wrong += Program(context, table, seed, fails).run(150); });
+        thread = std::jthread(
+            [&, seed = random()()] { wrong += Program(context, table, seed, fails).run(150); });
       }
     }
     REQUIRE(wrong.load() == 0);
@@ -244,11 +274,14 @@ void check_programs(int count, const auto& open) {
 
 TEST_SUITE("model") {
   TEST_CASE("random programs equal the serial model, however completions are shuffled") {
-    check_programs(full() ? 4000 : 400, [](int devices) { return shuffled_devices(devices, random()(), interpret_mix); });
+    check_programs(full() ? 4000 : 400, [](int devices) {
+      return shuffled_devices(devices, random()(), interpret_mix);
+    });
   }
 
   TEST_CASE("random programs equal the serial model on real devices") {
-    check_programs(full() ? 400 : 48, [](int devices) { return weft::detail::open_devices(selectors(devices)); });
+    check_programs(full() ? 400 : 48,
+                   [](int devices) { return weft::detail::open_devices(selectors(devices)); });
   }
 }
 

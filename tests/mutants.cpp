@@ -11,7 +11,8 @@ TEST_SUITE("mutants") {
   TEST_CASE("the model test fails when any one kind of dependency is removed") {
     std::istringstream names(MUTANTS);
     for (std::string name; names >> name;) {
-      const Outcome outcome = run("timeout 300 \"$BUILD/tests/mutant_" + name + "\" --test-case='*shuffled'");
+      const Outcome outcome =
+          run("timeout 300 \"$BUILD/tests/mutant_" + name + "\" --test-case='*shuffled'");
       INFO(name, "\n", outcome.output);
       CHECK(outcome.status != 0);
       CHECK((outcome.has("REQUIRE( wrong.load() == 0 )") || outcome.has("CRASHED")));

@@ -20,26 +20,34 @@ weft::backend::DeviceInfo nvidia(int arch) {
 
 void check_compiles(const Plan& plan, int arch, bool in_registers) {
   INFO(std::string(plan.variant.name), " for sm_", arch);
-  const std::string source = translate(source_of(plan.variant, nvidia(arch)), weft::backend::Api::cuda);
+  const std::string source =
+      translate(source_of(plan.variant, nvidia(arch)), weft::backend::Api::cuda);
   std::vector<const char*> arguments;
-  if (in_registers) arguments.push_back("--ptxas-options=--warn-on-local-memory-usage,--warning-as-error");
+  if (in_registers)
+    arguments.push_back("--ptxas-options=--warn-on-local-memory-usage,--warning-as-error");
   CHECK_NOTHROW(weft::backend::cuda::compile(source, arch, arguments));
 }
 
 TEST_SUITE("nvrtc") {
   TEST_CASE_TEMPLATE("the built-in kernels compile, and exact ones use no stack", T, ALL_SCALARS) {
-    for (const auto& [n, count, arch] : {std::tuple{32, 100000, 90}, {static_cast<int>(draw(1, 31)), 1000000, 90}, {7, 1, 75}}) {
+    for (const auto& [n, count, arch] :
+         {std::tuple{32, 100000, 90}, {static_cast<int>(draw(1, 31)), 1000000, 90}, {7, 1, 75}}) {
       const ElementType type = element_type<T>;
       const Strides square{n * n, 1, n};
       const Strides column{n, 1, n};
       const auto device = nvidia(arch);
-      check_compiles(plan_gemm({type, {n, n, n, square, square, square}, count}, device), arch, count > 1);
+      check_compiles(plan_gemm({type, {n, n, n, square, square, square}, count}, device), arch,
+                     count > 1);
       check_compiles(plan_lu(type, {n, n, square}, count, device), arch, count > 1);
       for (const bool factored : {false, true}) {
-        check_compiles(plan_solve(type, {n, 1, 32, square, column, column}, count, factored, device), arch, count > 1);
+        check_compiles(
+            plan_solve(type, {n, 1, 32, square, column, column}, count, factored, device), arch,
+            count > 1);
       }
       if (weft::Real<T>) {
-        check_compiles(plan_stencil({{{-1, 2}, 0.5}, {{1}, 0.5}}, type, {n, count}, Index{n} * count, device), arch, count > 1);
+        check_compiles(
+            plan_stencil({{{-1, 2}, 0.5}, {{1}, 0.5}}, type, {n, count}, Index{n} * count, device),
+            arch, count > 1);
       }
     }
   }

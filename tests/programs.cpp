@@ -32,15 +32,21 @@ TEST_SUITE("programs") {
   TEST_CASE("the chain example copies each input in once, and each result out once") {
     const int vectors = 8 * 2000 * 12 * 4;
     for (const int count : {1, 3}) {
-      check_has(run(fmt::format(R"(WEFT_DEVICES={} "$BUILD/examples/chain")", selectors(count))), true,
-                {fmt::format("bytes: {} from the host, {} to the host, 0 between", (12 + 2) * vectors, vectors)});
+      check_has(run(fmt::format(R"(WEFT_DEVICES={} "$BUILD/examples/chain")", selectors(count))),
+                true,
+                {fmt::format("bytes: {} from the host, {} to the host, 0 between",
+                             (12 + 2) * vectors, vectors)});
     }
   }
 
   TEST_CASE("the table example streams its blocks, and uploads the table once to each device") {
     const int blocks = 16 << 20;
-    check_has(run(fmt::format(R"(WEFT_DEVICES={} WEFT_MEMORY_LIMIT='2 mib' "$BUILD/examples/shared_table")", selectors(2))), true,
-              {": right", fmt::format("bytes: {} from the host", blocks + 2 * 16384), fmt::format(" {} to the host", blocks)});
+    check_has(run(fmt::format(
+                  R"(WEFT_DEVICES={} WEFT_MEMORY_LIMIT='2 mib' "$BUILD/examples/shared_table")",
+                  selectors(2))),
+              true,
+              {": right", fmt::format("bytes: {} from the host", blocks + 2 * 16384),
+               fmt::format(" {} to the host", blocks)});
   }
 
   TEST_CASE("weft devices marks the chosen ones") {

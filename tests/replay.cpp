@@ -66,7 +66,8 @@ TEST_SUITE("replay") {
     Floats corners;
     const weft::Recording step = context.record([&] {
       weft::apply(smooth, grid, options);
-      context.host([&](auto corner) { corners.push_back(corner[0]); }, weft::read(grid.values().slice(0, 1)));
+      context.host([&](auto corner) { corners.push_back(corner[0]); },
+                   weft::read(grid.values().slice(0, 1)));
     });
     for (std::size_t round = 0; round < 3; ++round) {
       step.run().wait();
@@ -80,7 +81,9 @@ TEST_SUITE("replay") {
 
   TEST_CASE("a singular entry sticks through replay, to its own results and its own run") {
     for_each_target([](const weft::Context& context) {
-      const auto make = [&](const Floats& values) { return context.batch<float>(2, {1, 1}, values); };
+      const auto make = [&](const Floats& values) {
+        return context.batch<float>(2, {1, 1}, values);
+      };
       const auto a = make({2, 4});
       const auto b = make({8, 8});
       const auto x = make({0, 0});
@@ -115,7 +118,8 @@ TEST_SUITE("replay") {
     const auto x = filled(context(), 1);
     const auto invalid = ErrorCode::invalid_argument;
     check_error(invalid, {"while recording"}, [&] { context().record([&] { x.to_host(); }); });
-    check_error(invalid, {"recording already"}, [] { context().record([] { context().record([] {}); }); });
+    check_error(invalid, {"recording already"},
+                [] { context().record([] { context().record([] {}); }); });
     check_error(invalid, {"not made by a context"}, [] { weft::Recording().run(); });
     const auto late = context().buffer<float>(1);
     const weft::Recording step = context().record([&] {
@@ -123,7 +127,8 @@ TEST_SUITE("replay") {
       add(x, late);
     });
     check_error(invalid, {"-1 times"}, [&] { step.run(-1); });
-    check_error(ErrorCode::unwritten_data, {"Recording::run", "never been written"}, [&] { step.run(); });
+    check_error(ErrorCode::unwritten_data, {"Recording::run", "never been written"},
+                [&] { step.run(); });
     late.assign(Floats{5});
     step.run();
     CHECK(x.to_host() == Floats{7});

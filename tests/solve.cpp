@@ -48,13 +48,13 @@ void check_solve(const weft::Context& context, const SolveCase& test) {
 
 template <class T>
 void check_size_class(const weft::Context& context, Index limit) {
-        for (const Index count : {1, 4, 5, 37}) {
-          for (const bool factored : {false, true}) {
-            const Index order = count == 1 ? limit : draw(limit == 4 ? 0 : limit / 2 + 1, limit);
-            const Index sides = count == 4 ? 70 : draw(0, 5);
-            check_solve<T>(context, with_random_layouts({order, sides, count, factored}));
-          }
-        }
+  for (const Index count : {1, 4, 5, 37}) {
+    for (const bool factored : {false, true}) {
+      const Index order = count == 1 ? limit : draw(limit == 4 ? 0 : limit / 2 + 1, limit);
+      const Index sides = count == 4 ? 70 : draw(0, 5);
+      check_solve<T>(context, with_random_layouts({order, sides, count, factored}));
+    }
+  }
 }
 
 /// Solves one system for each matrix, both ways, and expects `codes` from each.
@@ -80,7 +80,7 @@ TEST_SUITE("solve") {
       const Index sampled = Index{8} << draw(0, 2);
       for (const Index limit : {4, 8, 16, 32}) {
         if (!full() && limit != 4 && limit != sampled) continue;
-check_size_class<T>(context, limit);
+        check_size_class<T>(context, limit);
       }
     });
   }

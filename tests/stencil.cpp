@@ -38,7 +38,7 @@ void check_stencil(const weft::Context& context, const weft::Stencil& stencil,
                    weft::Extents extents, const weft::StencilOptions& options,
                    const weft::GridPlacement& placement) {
   const Index cells = extents.cells[0] * extents.cells[1] * extents.cells[2];
- INFO(cells, " cells, ", extents.cells[0], " in a row; ", options.steps, " steps, boundary ",
+  INFO(cells, " cells, ", extents.cells[0], " in a row; ", options.steps, " steps, boundary ",
        static_cast<int>(options.boundary.kind), ", ", placement.over.size(), " devices");
   const std::vector<T> values = random_values<T>(cells);
   const auto grid = context.grid<T>(extents, values, placement);

@@ -17,10 +17,12 @@ constexpr weft::SourceLocation awkward_place = {"dir\\a \"b\" & \xff.cpp", 7};
 void run_small_program(const weft::detail::Settings& settings) {
   const weft::Context context(runtime_with(2, settings));
   const auto salt = std::to_string(std::random_device()());
-  const auto kernel = context.kernel("kernel void twice(global float* x) { x[get_global_id(0)] *= 2; } // " + salt, "twice");
+  const auto kernel = context.kernel(
+      "kernel void twice(global float* x) { x[get_global_id(0)] *= 2; } // " + salt, "twice");
   const auto x = context.buffer<float>(std::vector<float>(1000, 1), {context.device(0)});
   for (const weft::Device device : context.devices()) {
-    context.launch(kernel, weft::Range(1000, 1, 1, awkward_place).on(device), weft::update(x)).wait();
+    context.launch(kernel, weft::Range(1000, 1, 1, awkward_place).on(device), weft::update(x))
+        .wait();
   }
   context.host([](auto values) { CHECK(values[999] == 4); }, weft::read(x));
   context.wait();
@@ -53,9 +55,11 @@ TEST_SUITE("trace") {
     for (const auto& [start, slice] : slices) {
       names.insert(slice["name"].get<std::string>());
       if (slice["cat"] == "copy") CHECK(slice["args"]["bytes"] == 4000);
-      if (slice["name"] == "twice") CHECK(slice["args"]["at"] == "dir\\a \"b\" & \xEF\xBF\xBD.cpp:7");
+      if (slice["name"] == "twice")
+        CHECK(slice["args"]["at"] == "dir\\a \"b\" & \xEF\xBF\xBD.cpp:7");
     }
-    CHECK(names == std::multiset<std::string>{"upload", "twice", "download", "upload", "twice", "download", "host task"});
+    CHECK(names == std::multiset<std::string>{"upload", "twice", "download", "upload", "twice",
+                                              "download", "host task"});
     CHECK(compiles >= 1);
     CHECK(arrows.size() >= 6);
     for (auto& [id, ends] : arrows) {
@@ -69,11 +73,13 @@ TEST_SUITE("trace") {
   TEST_CASE("the graph is DOT, with every edge of a chain") {
     const TemporaryFolder folder;
     run_small_program({.graph_path = folder.path() / "graph.dot"});
-    const std::string dot = std::regex_replace(contents(folder.path() / "graph.dot"), std::regex(R"(n\d+_)"), "n");
+    const std::string dot =
+        std::regex_replace(contents(folder.path() / "graph.dot"), std::regex(R"(n\d+_)"), "n");
     INFO(dot);
     CHECK(dot.starts_with("digraph weft {"));
     CHECK(dot.ends_with("}\n"));
-    for (int node = 1; node < 7; ++node) CHECK(dot.find(fmt::format("n{} -> n{};", node, node + 1)) != std::string::npos);
+    for (int node = 1; node < 7; ++node)
+      CHECK(dot.find(fmt::format("n{} -> n{};", node, node + 1)) != std::string::npos);
     CHECK(dot.find(R"(n2 [label="twice\ndevice 0\ndir\\a \"b\" &amp; )") != std::string::npos);
     CHECK(dot.find("download of 3.9 KiB") != std::string::npos);
   }

@@ -4,7 +4,6 @@
 // After the header above, which sets the OpenCL version.
 #include <clblast.h>
 
-
 #include "contender.hpp"
 
 namespace bench {

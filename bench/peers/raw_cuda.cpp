@@ -39,8 +39,11 @@ std::function<void()> raw_cuda(const Tasks& tasks, const weft::DeviceDescription
   check(cudaSetDevice(ordinal));
   check(cudaGetDeviceProperties(&card, ordinal));
   const auto own = std::make_shared<Handles>();
-  own->cubin = weft::backend::cuda::compile(weft::jit::translate({empty_kernel(tasks), "nothing"}, weft::backend::Api::cuda), 10 * card.major + card.minor);
-  check(cudaLibraryLoadData(&own->library, own->cubin.data(), nullptr, nullptr, 0, nullptr, nullptr, 0));
+  own->cubin = weft::backend::cuda::compile(
+      weft::jit::translate({empty_kernel(tasks), "nothing"}, weft::backend::Api::cuda),
+      10 * card.major + card.minor);
+  check(cudaLibraryLoadData(&own->library, own->cubin.data(), nullptr, nullptr, 0, nullptr, nullptr,
+                            0));
   check(cudaLibraryGetKernel(&own->kernel, own->library, weft::jit::entry_name("nothing").c_str()));
   check(cudaStreamCreateWithFlags(&own->stream, cudaStreamNonBlocking));
   check(cudaMalloc(&own->memory, tasks.buffers * sizeof(int)));
@@ -48,7 +51,8 @@ std::function<void()> raw_cuda(const Tasks& tasks, const weft::DeviceDescription
     for (Index task = 0; task < tasks.count; ++task) {
       int* buffer = static_cast<int*>(own->memory) + task % tasks.buffers;
       std::array<void*, 2> parameters = {&own->memory, &buffer};
-      check(cudaLaunchKernel(own->kernel, 1, 1, &parameters[tasks.read_table ? 0 : 1], 0, own->stream));
+      check(cudaLaunchKernel(own->kernel, 1, 1, &parameters[tasks.read_table ? 0 : 1], 0,
+                             own->stream));
     }
     check(cudaStreamSynchronize(own->stream));
   };

@@ -27,7 +27,7 @@ std::function<void()> raw_opencl(const Tasks& tasks, const weft::DeviceDescripti
   const cl::CommandQueue& queue = queue_on(device.name);
   const cl::Context context = queue.getInfo<CL_QUEUE_CONTEXT>();
   const cl::Program program(context, empty_kernel(tasks));
-check(program.build(), "clBuildProgram");
+  check(program.build(), "clBuildProgram");
   std::vector<cl::Buffer> buffers(tasks.buffers + 1);
   for (cl::Buffer& buffer : buffers) buffer = cl::Buffer(context, CL_MEM_READ_WRITE, sizeof(int));
   return [&queue, tasks, buffers, kernel = cl::Kernel(program, "nothing")]() mutable {

@@ -31,18 +31,21 @@ void launch(void** buffers, void* argument) {
     clSetKernelArg(launcher.kernel, index, sizeof(cl_mem), &memory);
   }
   const std::size_t one = 1;
-  clEnqueueNDRangeKernel(launcher.queue, launcher.kernel, 1, nullptr, &one, &one, 0, nullptr, nullptr);
+  clEnqueueNDRangeKernel(launcher.queue, launcher.kernel, 1, nullptr, &one, &one, 0, nullptr,
+                         nullptr);
 }
 
 void count_call(void** buffers, void* /*argument*/) {
-  ++*reinterpret_cast<int*>(STARPU_VECTOR_GET_PTR(buffers[0]));  // NOLINT(performance-no-int-to-ptr)
+  ++*reinterpret_cast<int*>(
+      STARPU_VECTOR_GET_PTR(buffers[0]));  // NOLINT(performance-no-int-to-ptr)
 }
 
 double time_tasks(const Tasks& tasks, starpu_codelet& codelet, Launcher& launcher) {
   std::vector<int> values(tasks.buffers + 1);
   std::vector<starpu_data_handle_t> handles(values.size());
   for (std::size_t index = 0; index < values.size(); ++index) {
-    starpu_vector_data_register(&handles[index], STARPU_MAIN_RAM, reinterpret_cast<std::uintptr_t>(&values[index]), 1, sizeof(int));
+    starpu_vector_data_register(&handles[index], STARPU_MAIN_RAM,
+                                reinterpret_cast<std::uintptr_t>(&values[index]), 1, sizeof(int));
   }
   const auto run = [&] {
     for (Index number = 0; number < tasks.count; ++number) {
@@ -88,7 +91,8 @@ double time_with_pipeline(const Tasks& tasks, const char* depth) {
     codelet.opencl_flags[0] = STARPU_OPENCL_ASYNC;
     starpu_opencl_program program{};
     check(starpu_opencl_load_opencl_from_string(empty_kernel(tasks).c_str(), &program, nullptr));
-    check(starpu_opencl_load_kernel(&launcher.kernel, &launcher.queue, &program, "nothing", starpu_worker_get_devid(0)));
+    check(starpu_opencl_load_kernel(&launcher.kernel, &launcher.queue, &program, "nothing",
+                                    starpu_worker_get_devid(0)));
     time = time_tasks(tasks, codelet, launcher);
     starpu_opencl_release_kernel(launcher.kernel);
     starpu_opencl_unload_opencl(&program);
@@ -101,7 +105,8 @@ double time_with_pipeline(const Tasks& tasks, const char* depth) {
 
 double time_starpu(const Tasks& tasks) {
   double best = std::numeric_limits<double>::infinity();
-  for (const char* depth : {"0", "1", "2", "4"}) best = std::min(best, time_with_pipeline(tasks, depth));
+  for (const char* depth : {"0", "1", "2", "4"})
+    best = std::min(best, time_with_pipeline(tasks, depth));
   return best;
 }
 

@@ -82,7 +82,7 @@ inline size_t get_global_id(uint axis) {
 }
 inline uint get_work_dim() { return 3; }
 struct weft_range_type {
-long along[3];
+  long along[3];
 };
 
 #define CLK_LOCAL_MEM_FENCE 1

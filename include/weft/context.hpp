@@ -24,10 +24,10 @@ struct Counters {
   Index bytes_from_host = 0;        ///< Host input that went to a device.
   Index bytes_to_host = 0;          ///< Results that left a device for the host.
   Index bytes_between_devices = 0;  ///< Counted once for each device that receives them.
-  Index waits = 0;  ///< Dependencies between lanes or devices that had to be waited for.
+  Index waits = 0;       ///< Dependencies between lanes or devices that had to be waited for.
   Index host_waits = 0;  ///< Times that a call blocked until some work had ended.
-  Index evictions = 0;  ///< Allocations that were given up to stay within a device's memory.
-  Index compiles = 0;               ///< Kernels that were in neither cache.
+  Index evictions = 0;   ///< Allocations that were given up to stay within a device's memory.
+  Index compiles = 0;    ///< Kernels that were in neither cache.
 };
 
 /// A set of devices, and the graph of all work on them. Any thread may call it at any time.
@@ -107,7 +107,7 @@ class Context {
     return launch_with(kernel, range, {detail::KernelArgument(arguments)...});
   }
 
- /// Calls `function` on a worker thread, once its data is ready, with a span for each access.
+  /// Calls `function` on a worker thread, once its data is ready, with a span for each access.
   /// If it throws, what it writes is poisoned. It must not wait for later work of this context.
   template <class... Accesses>
   Event host(const std::type_identity_t<HostFunction<Accesses...>>& function,
@@ -141,7 +141,9 @@ class Context {
   Event launch_with(const Kernel& kernel, const Range& range,
                     std::initializer_list<detail::KernelArgument> arguments) const;
 
-  Event host_with(const std::shared_ptr<detail::HostBody>& body, std::initializer_list<detail::KernelArgument> accesses, SourceLocation where) const;
+  Event host_with(const std::shared_ptr<detail::HostBody>& body,
+                  std::initializer_list<detail::KernelArgument> accesses,
+                  SourceLocation where) const;
   Recording record_with(detail::HostBody& calls, SourceLocation where) const;
 
   std::shared_ptr<detail::Runtime> runtime_;

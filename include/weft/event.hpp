@@ -17,7 +17,7 @@ struct EventState {
   std::shared_ptr<Runtime> runtime;
   std::uint32_t lane = 0;
   std::uint64_t sequence = 0;
-std::shared_ptr<Promise> promise;
+  std::shared_ptr<Promise> promise;
   std::shared_ptr<const TicketSet> work;
 };
 

@@ -85,8 +85,8 @@ struct Launch {
   std::array<Index, 3> groups = {1, 1, 1};
   std::array<Index, 3> group = {1, 1, 1};
   /// For a kernel that stops the work-items past it.
-std::optional<std::array<Index, 3>> range;
-std::vector<Argument> arguments;
+  std::optional<std::array<Index, 3>> range;
+  std::vector<Argument> arguments;
   std::vector<std::byte> values;
 };
 
@@ -128,7 +128,9 @@ struct Period {
 };
 
 inline double now() {
-  return std::chrono::duration<double, std::micro>(std::chrono::steady_clock::now().time_since_epoch()).count();
+  return std::chrono::duration<double, std::micro>(
+             std::chrono::steady_clock::now().time_since_epoch())
+      .count();
 }
 
 /// When a device ran some work.

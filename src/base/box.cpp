@@ -121,9 +121,9 @@ Region Geometry::region(const Strided& elements) const {
     for (Index run = 0; run < runs[0]; ++run) {
       const Index begin = first + run * pitches[0] + group * pitches[1];
       append_boxes(*this, {begin, begin + length}, boxes);
-}
-}
-return {std::move(boxes), span};
+    }
+  }
+  return {std::move(boxes), span};
 }
 
 }  // namespace weft::detail

@@ -41,7 +41,9 @@ void TicketSet::add(const std::shared_ptr<Promise>& promise) {
     promises_.reserve(2 * promises_.size());  // So that the sweeps cost O(1) for each promise.
   }
   const bool is_newest = promises_.empty() || promises_.back()->number < promise->number;
-  const auto place = is_newest ? promises_.end() : std::ranges::lower_bound(promises_, promise->number, {}, &Promise::number);
+  const auto place =
+      is_newest ? promises_.end()
+                : std::ranges::lower_bound(promises_, promise->number, {}, &Promise::number);
   if (is_newest || *place != promise) promises_.insert(place, promise);
 }
 

@@ -32,7 +32,7 @@ struct Failure {
 /// The fate of work that had no lane when it was submitted.
 struct Promise {
   Sequence number = 0;  ///< In order of submission.
-bool held = true;
+  bool held = true;
   Position position;                 ///< Once it is issued.
   std::shared_ptr<Failure> failure;  ///< Set only after all that it depends on has ended.
 };

@@ -18,7 +18,8 @@ constexpr std::size_t remembered_failures = 64;
 /// Tells a successor what became of a promise.
 void pass_on(const Promise& promise, Held& successor, bool reads) {
   if (reads && !successor.cause) successor.cause = promise.failure;
-  (reads ? successor.dependencies.inputs : successor.dependencies.order).add(Ticket{promise.position});
+  (reads ? successor.dependencies.inputs : successor.dependencies.order)
+      .add(Ticket{promise.position});
 }
 
 void follow(Promise& promise, const Held::Successor& successor) {
@@ -40,8 +41,11 @@ bool may_poison_outputs(const Operation& operation) {
 
 }  // namespace
 
-Executor::Executor(std::span<const std::unique_ptr<backend::Device>> devices, std::mutex& mutex, Counters& counters, Tracer* tracer)
-    : mutex_(&mutex), counters_(&counters), tracer_(tracer),
+Executor::Executor(std::span<const std::unique_ptr<backend::Device>> devices, std::mutex& mutex,
+                   Counters& counters, Tracer* tracer)
+    : mutex_(&mutex),
+      counters_(&counters),
+      tracer_(tracer),
       devices_(devices.size()),
       lanes_(devices, counters, tracer),
       no_progress_{std::vector<Sequence>(lanes_.host_lane() + 1)},
@@ -87,12 +91,13 @@ void Executor::move_to_host_if_blocking(Operation& operation) {
     const std::lock_guard lock(state.blocking_mutex);
     state.blocking_queue->issue(copy);
     state.blocking_queue->mark()->wait();
-})};
+  })};
 }
 
 bool Executor::can_issue(const Operation& operation, const TicketSet& work) const {
   return work.promises().empty() && std::ranges::all_of(work.positions(), [&](Position position) {
-           return progress().reached(position) || lanes_.device_of(position.lane) == operation.device;
+           return progress().reached(position) ||
+                  lanes_.device_of(position.lane) == operation.device;
          });
 }
 
@@ -101,7 +106,8 @@ void Executor::trace(Operation& operation, const Dependencies& dependencies) {
   std::vector<Tracer::Id> held;
   for (const TicketSet* work : {&dependencies.inputs, &dependencies.order}) {
     positions.insert(positions.end(), work->positions().begin(), work->positions().end());
-    for (const auto& promise : work->promises()) held.push_back(static_cast<Held&>(*promise).operation.traced);
+    for (const auto& promise : work->promises())
+      held.push_back(static_cast<Held&>(*promise).operation.traced);
   }
   operation.traced = tracer_->submitted(operation, positions, std::move(held));
 }
@@ -128,10 +134,12 @@ Position Executor::issue(const Operation& operation, const Dependencies& depende
     if (tracer_ != nullptr) tracer_->dropped(operation.traced);
     throw;
   }
-  if (Sequence& polled = watches_[position.lane].polled; position.sequence >= polled + poll_interval) {
+  if (Sequence& polled = watches_[position.lane].polled;
+      position.sequence >= polled + poll_interval) {
     polled = position.sequence;
     poll(position);
-    if (position.sequence > lane_window) window_edge_ = {position.lane, position.sequence - lane_window};
+    if (position.sequence > lane_window)
+      window_edge_ = {position.lane, position.sequence - lane_window};
   }
   return position;
 }
@@ -139,7 +147,7 @@ Position Executor::issue(const Operation& operation, const Dependencies& depende
 Ticket Executor::hold(Operation& operation, Dependencies& dependencies) {
   auto held = std::make_shared<Held>();
   held->number = ++ever_held_;
-held->operation = std::move(operation);
+  held->operation = std::move(operation);
   for (const bool reads : {true, false}) {
     const TicketSet& work = reads ? dependencies.inputs : dependencies.order;
     TicketSet& positions = reads ? held->dependencies.inputs : held->dependencies.order;
@@ -150,10 +158,10 @@ held->operation = std::move(operation);
     std::erase_if(backlog_, [](const auto& old) { return !old->held; });
   }
   backlog_.push_back(held);
-if (held_count_++ == 0) failure_is_spreading_ = false;
-if (held->cause || lost(held->operation.device)) failure_is_spreading_ = true;
-if (may_poison_outputs(held->operation)) ++poisoners_;
-if (held->operation.device == host) workers_.expect();
+  if (held_count_++ == 0) failure_is_spreading_ = false;
+  if (held->cause || lost(held->operation.device)) failure_is_spreading_ = true;
+  if (may_poison_outputs(held->operation)) ++poisoners_;
+  if (held->operation.device == host) workers_.expect();
   if (held->unkept == 0) {
     ready_.push_back(held);
     run_ready();
@@ -164,7 +172,7 @@ if (held->operation.device == host) workers_.expect();
 /// Issues an operation whose promises have all been kept or broken, unless a lane keeps it waiting.
 void Executor::advance(const std::shared_ptr<Held>& held) {
   auto& [inputs, order] = held->dependencies;
-  
+
   const int device = held->operation.device;
   if (!held->cause && lost(device)) held->cause = devices_[device].loss;
   inputs.prune(progress());
@@ -206,7 +214,7 @@ bool Executor::must_wait(const std::shared_ptr<Held>& held, Position position) {
   if (native || poll(position)) return false;
   Watch& watched = watches_[position.lane];
   watched.waiting.emplace(position.sequence, held);
-++counters_->waits;
+  ++counters_->waits;
   if (!watched.thread.joinable()) {
     watched.thread = std::thread([this, lane = position.lane] { watch(lane); });
   }
@@ -357,13 +365,14 @@ std::shared_ptr<Failure> Executor::await(const TicketSet& work, Lock& lock) {
 
 void Executor::drain(Lock& lock) {
   // The newest first, as the others have usually ended by then.
-  for (const auto& held : std::vector(backlog_.rbegin(), backlog_.rend())) await_resolution(*held, lock);
+  for (const auto& held : std::vector(backlog_.rbegin(), backlog_.rend()))
+    await_resolution(*held, lock);
   for (LaneId lane = 0; lane < lanes_.count(); ++lane) wait_for(lanes_.tail(lane), lock);
   if (tracer_ != nullptr) tracer_->flush();
 }
 
 void Executor::remember(const std::shared_ptr<Failure>& failure) {
-has_ever_failed_ = failure_is_spreading_ = true;
+  has_ever_failed_ = failure_is_spreading_ = true;
   std::erase_if(failures_, [](const auto& old) { return old->reported; });
   if (failures_.size() < remembered_failures && std::ranges::count(failures_, failure) == 0) {
     failures_.push_back(failure);

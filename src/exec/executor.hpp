@@ -21,7 +21,8 @@ namespace weft::detail {
 class Executor {
  public:
   /// `tracer` may be null.
-Executor(std::span<const std::unique_ptr<backend::Device>> devices, std::mutex& mutex, Counters& counters, Tracer* tracer);
+  Executor(std::span<const std::unique_ptr<backend::Device>> devices, std::mutex& mutex,
+           Counters& counters, Tracer* tracer);
   Executor(const Executor&) = delete;
   Executor& operator=(const Executor&) = delete;
   /// Without the lock, after `drain`.
@@ -29,7 +30,9 @@ Executor(std::span<const std::unique_ptr<backend::Device>> devices, std::mutex& 
 
   const Progress& progress() const { return lanes_.progress(); }
   /// The progress that trackers go by. A trace keeps it at zero, so that they forget no edge.
-  const Progress& tracked_progress() const { return tracer_ != nullptr ? no_progress_ : progress(); }
+  const Progress& tracked_progress() const {
+    return tracer_ != nullptr ? no_progress_ : progress();
+  }
   bool has_ever_failed() const { return has_ever_failed_; }
   /// Whether a host task or a failure that is still spreading may yet poison something.
   bool may_poison() const { return poisoners_ > 0 || (failure_is_spreading_ && held_count_ > 0); }
@@ -66,8 +69,8 @@ Executor(std::span<const std::unique_ptr<backend::Device>> devices, std::mutex& 
     std::multimap<Sequence, std::shared_ptr<Held>> waiting;
     std::condition_variable wake;
     std::thread thread;
-Sequence polled = 0;  ///< How far the lane had been filled at its last routine poll.
-};
+    Sequence polled = 0;  ///< How far the lane had been filled at its last routine poll.
+  };
 
   void move_to_host_if_blocking(Operation& operation);
   bool can_issue(const Operation& operation, const TicketSet& work) const;
@@ -92,23 +95,23 @@ Sequence polled = 0;  ///< How far the lane had been filled at its last routine 
   void remember(const std::shared_ptr<Failure>& failure);
 
   std::mutex* mutex_;
-Counters* counters_;
-Tracer* tracer_;
+  Counters* counters_;
+  Tracer* tracer_;
   std::vector<DeviceState> devices_;
   Lanes lanes_;
   Progress no_progress_;
-std::vector<Watch> watches_;
+  std::vector<Watch> watches_;
   std::deque<std::shared_ptr<Held>> ready_;    ///< To be looked at again.
   std::deque<std::shared_ptr<Held>> backlog_;  ///< In order of submission; the front is held.
   std::size_t held_count_ = 0;
-Sequence ever_held_ = 0;
+  Sequence ever_held_ = 0;
   std::condition_variable resolved_;
   std::deque<std::shared_ptr<Failure>> failures_;
   Position window_edge_;  ///< The next submission waits for this.
   std::size_t poisoners_ = 0;
-bool failure_is_spreading_ = false;
-bool has_ever_failed_ = false;
-bool stopping_ = false;
+  bool failure_is_spreading_ = false;
+  bool has_ever_failed_ = false;
+  bool stopping_ = false;
   Workers workers_;
 };
 

@@ -41,15 +41,19 @@ Sequence issue_to(backend::Queue& queue, const Operation& operation) {
 
 }  // namespace
 
-Lanes::Lanes(std::span<const std::unique_ptr<backend::Device>> devices, Counters& counters, Tracer* tracer)
-    : lanes_(devices.size() * lanes_per_device), turns_(devices.size()), counters_(&counters), tracer_(tracer) {
+Lanes::Lanes(std::span<const std::unique_ptr<backend::Device>> devices, Counters& counters,
+             Tracer* tracer)
+    : lanes_(devices.size() * lanes_per_device),
+      turns_(devices.size()),
+      counters_(&counters),
+      tracer_(tracer) {
   progress_.finished.resize(lanes_.size());
   progress_.finished.push_back(std::numeric_limits<Sequence>::max());
   for (LaneId id = 0; id < count(); ++id) {
     Lane& lane = lanes_[id];
     lane.device = static_cast<int>(id / lanes_per_device);
     lane.queue = devices[lane.device]->make_queue(tracer != nullptr);
-if (tracer != nullptr) tracer->add_lane(lane.device, lane_name(id));
+    if (tracer != nullptr) tracer->add_lane(lane.device, lane_name(id));
     lane.awaited.resize(lanes_per_device);
   }
 }
@@ -79,7 +83,8 @@ LaneId Lanes::choose_for_launch(int device, const Dependencies& dependencies) {
   Turn& turn = turns_[device];
   if (turn.left == 0) {
     turn.lane = (turn.lane + 1) % compute_lanes;
-    const Sequence queued = lanes_[first + turn.lane].issued - progress_.finished[first + turn.lane];
+    const Sequence queued =
+        lanes_[first + turn.lane].issued - progress_.finished[first + turn.lane];
     turn.left = std::clamp<Sequence>(queued / 2, 1, longest_turn);
   }
   --turn.left;
@@ -108,7 +113,7 @@ void Lanes::wait_natively(LaneId lane, const TicketSet& work) {
     const Checkpoint& passed = checkpoint(position);
     lanes_[lane].queue->wait_for(*passed.mark);
     awaited = passed.sequence;
-++counters_->waits;
+    ++counters_->waits;
   }
 }
 

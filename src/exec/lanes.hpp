@@ -17,7 +17,8 @@ namespace weft::detail {
 class Lanes {
  public:
   /// `tracer` may be null.
-Lanes(std::span<const std::unique_ptr<backend::Device>> devices, Counters& counters, Tracer* tracer);
+  Lanes(std::span<const std::unique_ptr<backend::Device>> devices, Counters& counters,
+        Tracer* tracer);
 
   /// A mark, and the last sequence before it.
   struct Checkpoint {
@@ -27,12 +28,13 @@ Lanes(std::span<const std::unique_ptr<backend::Device>> devices, Counters& count
 
   LaneId count() const { return static_cast<LaneId>(lanes_.size()); }
   /// One past the real ones, and always finished. A trace names host calls by positions on it.
-LaneId host_lane() const { return count(); }
-int device_of(LaneId lane) const { return lanes_[lane].device; }
+  LaneId host_lane() const { return count(); }
+  int device_of(LaneId lane) const { return lanes_[lane].device; }
   Position tail(LaneId lane) const { return {lane, lanes_[lane].issued}; }
   const Progress& progress() const { return progress_; }
 
-  /// Issues any operation but a host call behind `dependencies`, which are all finished or on its device.
+  /// Issues any operation but a host call behind `dependencies`, which are all finished or on its
+  /// device.
   Position issue(const Operation& operation, const Dependencies& dependencies);
 
   /// The first mark at or after an unfinished `position`; a new one if there is none.
@@ -52,12 +54,12 @@ int device_of(LaneId lane) const { return lanes_[lane].device; }
   };
 
   /// The compute lane of a device that takes independent work, and for how many more tasks.
-struct Turn {
-LaneId lane = 0;
-Sequence left = 0;
-};
+  struct Turn {
+    LaneId lane = 0;
+    Sequence left = 0;
+  };
 
-LaneId choose_for_launch(int device, const Dependencies& dependencies);
+  LaneId choose_for_launch(int device, const Dependencies& dependencies);
   LaneId choose_for_copy(int device, const backend::Copy& copy, const Dependencies& dependencies);
   /// The compute lane of an unfinished member of `work`, or `count()`.
   LaneId busy_lane(const TicketSet& work, bool at_tail) const;
@@ -66,8 +68,8 @@ LaneId choose_for_launch(int device, const Dependencies& dependencies);
   std::vector<Lane> lanes_;
   std::vector<Turn> turns_;
   Progress progress_;
-Counters* counters_;
-Tracer* tracer_;
+  Counters* counters_;
+  Tracer* tracer_;
 };
 
 }  // namespace weft::detail

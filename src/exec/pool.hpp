@@ -58,17 +58,17 @@ class Pool {
   bool can_take(Index bytes) const;
 
   /// The size of the block that holds `bytes`.
-Index rounded(Index bytes) const;
+  Index rounded(Index bytes) const;
 
-/// A block that may have users, which its first writer must wait for.
+  /// A block that may have users, which its first writer must wait for.
   Lease take(Index bytes);
   /// A block with no users, beyond the budget if need be.
   Lease take_idle(Index bytes);
   /// Blocks while more than the budget waits for its users.
   void throttle(Lock& lock);
   /// Waits for a free block and returns it to the driver. False if there is none.
-bool shed(Lock& lock);
-/// Returns free blocks that are no longer in use to the driver, until `keep` bytes are left.
+  bool shed(Lock& lock);
+  /// Returns free blocks that are no longer in use to the driver, until `keep` bytes are left.
   void trim(Index keep);
 
  private:

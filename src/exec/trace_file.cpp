@@ -9,7 +9,8 @@
 
 namespace weft::detail {
 
-std::shared_ptr<TraceFile> TraceFile::open(const std::string& path, Format format, const char* variable) {
+std::shared_ptr<TraceFile> TraceFile::open(const std::string& path, Format format,
+                                           const char* variable) {
   if (path.empty()) return nullptr;
   // Kept to the end, so that a later context adds to the file.
   static auto& files = *new std::map<std::string, std::shared_ptr<TraceFile>>;
@@ -19,7 +20,8 @@ std::shared_ptr<TraceFile> TraceFile::open(const std::string& path, Format forma
   if (!known) {
     auto made = std::make_shared<TraceFile>(path, format);
     if (!made->file_) {
-      fail(ErrorCode::invalid_argument, "{} is \"{}\", which can't be written: {}", variable, path, std::strerror(errno));
+      fail(ErrorCode::invalid_argument, "{} is \"{}\", which can't be written: {}", variable, path,
+           std::strerror(errno));
     }
     known = std::move(made);
   }
@@ -29,7 +31,8 @@ std::shared_ptr<TraceFile> TraceFile::open(const std::string& path, Format forma
   return known;
 }
 
-TraceFile::TraceFile(const std::string& path, Format format) : file_(path, std::ios::binary), format_(format) {
+TraceFile::TraceFile(const std::string& path, Format format)
+    : file_(path, std::ios::binary), format_(format) {
   file_ << format.header;
 }
 

@@ -19,7 +19,8 @@ class TraceFile {
   };
 
   /// Null for an empty path. Throws, naming `variable`, if the file can't be written.
-  static std::shared_ptr<TraceFile> open(const std::string& path, Format format, const char* variable);
+  static std::shared_ptr<TraceFile> open(const std::string& path, Format format,
+                                         const char* variable);
 
   TraceFile(const std::string& path, Format format);
 

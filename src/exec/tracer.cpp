@@ -37,7 +37,8 @@ std::string dot_text(std::string_view text) {
 }
 
 std::string name_of(const Operation& operation) {
-  if (const auto* launch = std::get_if<backend::Launch>(&operation.work)) return launch->kernel->name;
+  if (const auto* launch = std::get_if<backend::Launch>(&operation.work))
+    return launch->kernel->name;
   if (const auto* baked = std::get_if<Baked>(&operation.work)) {
     return fmt::format("replay of {} launches", baked->launches);
   }
@@ -62,7 +63,8 @@ std::unique_ptr<Tracer> Tracer::open(const std::string& timeline, const std::str
   tracer->name_track("process_name", {}, "host");
   for (int device = 0; device < std::ssize(devices); ++device) {
     const DeviceDescription& facts = devices[device]->info.description;
-    tracer->name_track("process_name", {device}, fmt::format("device {}: {} {}", device, facts.selector, facts.name));
+    tracer->name_track("process_name", {device},
+                       fmt::format("device {}: {} {}", device, facts.selector, facts.name));
     tracer->name_track("thread_name", {device, compile_track}, "compiles");
   }
   return tracer;
@@ -70,7 +72,11 @@ std::unique_ptr<Tracer> Tracer::open(const std::string& timeline, const std::str
 
 void Tracer::name_track(const char* kind, Track track, const std::string& name) {
   if (!timeline_) return;
-  write(*timeline_, {{"ph", "M"}, {"name", kind}, {"pid", process_of(track.device)}, {"tid", track.thread}, {"args", {{"name", name}}}});
+  write(*timeline_, {{"ph", "M"},
+                     {"name", kind},
+                     {"pid", process_of(track.device)},
+                     {"tid", track.thread},
+                     {"args", {{"name", name}}}});
 }
 
 void Tracer::add_lane(int device, const std::string& name) {
@@ -88,7 +94,8 @@ std::optional<Tracer::Id> Tracer::id_at(Position position) const {
   return found->second;
 }
 
-Tracer::Id Tracer::submitted(const Operation& operation, std::span<const Position> positions, std::vector<Id> after) {
+Tracer::Id Tracer::submitted(const Operation& operation, std::span<const Position> positions,
+                             std::vector<Id> after) {
   const Id id = first_kept_ + nodes_.size();
   if (id % write_interval == 0) write_finished();
   for (const Position position : positions) {
@@ -97,7 +104,8 @@ Tracer::Id Tracer::submitted(const Operation& operation, std::span<const Positio
   std::ranges::sort(after);
   after.erase(std::unique(after.begin(), after.end()), after.end());
   const auto* copy = std::get_if<backend::Copy>(&operation.work);
-  nodes_.push_back({name_of(operation), operation.call, copy != nullptr ? copy->bytes() : 0, std::move(after)});
+  nodes_.push_back(
+      {name_of(operation), operation.call, copy != nullptr ? copy->bytes() : 0, std::move(after)});
   if (graph_) write_to_graph(id, nodes_.back(), operation.device);
   return id;
 }
@@ -112,7 +120,8 @@ void Tracer::issued(Id id, Position position, std::unique_ptr<backend::Timing> t
 
 void Tracer::ran_on_host(Id id, int worker, backend::Period period) {
   for (; named_workers_ <= worker; ++named_workers_) {
-    name_track("thread_name", {host, compile_track + 1 + named_workers_}, fmt::format("worker {}", named_workers_));
+    name_track("thread_name", {host, compile_track + 1 + named_workers_},
+               fmt::format("worker {}", named_workers_));
   }
   find(id)->track = {host, compile_track + 1 + worker};
   find(id)->period = period;
@@ -124,8 +133,13 @@ void Tracer::dropped(Id id) {
 
 void Tracer::compiled(int device, const std::string& kernel, backend::Period period) {
   if (!timeline_) return;
-  write(*timeline_, {{"ph", "X"}, {"cat", "compile"}, {"name", "compile " + kernel}, {"pid", process_of(device)}, {"tid", compile_track},
-                     {"ts", since_start(period.start)}, {"dur", period.end - period.start}});
+  write(*timeline_, {{"ph", "X"},
+                     {"cat", "compile"},
+                     {"name", "compile " + kernel},
+                     {"pid", process_of(device)},
+                     {"tid", compile_track},
+                     {"ts", since_start(period.start)},
+                     {"dur", period.end - period.start}});
 }
 
 void Tracer::write_to_graph(Id id, const Node& node, int device) {
@@ -134,24 +148,34 @@ void Tracer::write_to_graph(Id id, const Node& node, int device) {
       node.bytes != 0 ? " of " + format_bytes(node.bytes) : "",
       device == host ? "host" : fmt::format("device {}", device), dot_text(node.call.where.file),
       node.call.where.line, node.bytes != 0 ? ", style=dashed" : "");
-  for (const Id earlier : node.after) text += fmt::format("\n  n{0}_{1} -> n{0}_{2};", first_process_, earlier, id);
+  for (const Id earlier : node.after)
+    text += fmt::format("\n  n{0}_{1} -> n{0}_{2};", first_process_, earlier, id);
   graph_->append(text);
 }
 
 void Tracer::write_to_timeline(Id id, const Node& node) {
   const auto at_start_of = [&](const Node& slice, const char* phase) {
-    return Json{{"ph", phase}, {"pid", process_of(slice.track.device)}, {"tid", slice.track.thread}, {"ts", since_start(slice.period->start)}};
+    return Json{{"ph", phase},
+                {"pid", process_of(slice.track.device)},
+                {"tid", slice.track.thread},
+                {"ts", since_start(slice.period->start)}};
   };
   Json slice = at_start_of(node, "X");
-  slice.update({{"name", node.name}, {"cat", node.bytes != 0 ? "copy" : "task"}, {"dur", node.period->end - node.period->start}});
-  slice["args"] = {{"call", node.call.operation}, {"at", fmt::format("{}:{}", node.call.where.file, node.call.where.line)}};
+  slice.update({{"name", node.name},
+                {"cat", node.bytes != 0 ? "copy" : "task"},
+                {"dur", node.period->end - node.period->start}});
+  slice["args"] = {{"call", node.call.operation},
+                   {"at", fmt::format("{}:{}", node.call.where.file, node.call.where.line)}};
   if (node.bytes != 0) slice["args"]["bytes"] = node.bytes;
   write(*timeline_, slice);
 
   for (const Id earlier : node.after) {
     const Node* source = find(earlier);
     if (source == nullptr || !source->period) continue;
-    const Json arrow = {{"name", "dependency"}, {"cat", "dependency"}, {"bp", "e"}, {"id", fmt::format("{}:{}:{}", first_process_, earlier, id)}};
+    const Json arrow = {{"name", "dependency"},
+                        {"cat", "dependency"},
+                        {"bp", "e"},
+                        {"id", fmt::format("{}:{}:{}", first_process_, earlier, id)}};
     for (Json end : {at_start_of(*source, "s"), at_start_of(node, "f")}) {
       end.update(arrow);
       write(*timeline_, end);

@@ -27,7 +27,8 @@ class Tracer {
   void add_lane(int device, const std::string& name);
 
   /// Numbers an operation. `after` are its dependencies: positions, and numbers of held ones.
-  Id submitted(const Operation& operation, std::span<const Position> positions, std::vector<Id> after);
+  Id submitted(const Operation& operation, std::span<const Position> positions,
+               std::vector<Id> after);
   void issued(Id id, Position position, std::unique_ptr<backend::Timing> timing);
   void ran_on_host(Id id, int worker, backend::Period period);
   /// Every operation ends in one of the two above, or in this.

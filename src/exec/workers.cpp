@@ -8,7 +8,7 @@ namespace {
 thread_local bool is_worker = false;
 
 constexpr std::chrono::microseconds back_off{50};
-}
+}  // namespace
 
 bool Workers::is_this_thread() { return is_worker; }
 
@@ -41,7 +41,7 @@ void Workers::call(Held& held, int number, Lock& lock) {
   HostCall& call = std::get<HostCall>(held.operation.work);
   const bool is_traced = tracer_ != nullptr && !held.cause;
   const bool is_flooded = std::exchange(expected_lately_, 0) > 0;
-lock.unlock();
+  lock.unlock();
   const double start = is_traced ? backend::now() : 0;
   try {
     const std::shared_ptr<HostBody> body = std::move(call.body);

@@ -16,7 +16,7 @@ namespace weft::detail {
 /// An operation in the backlog. It takes a lane only when it is issued.
 struct Held : Promise {
   Operation operation;
-  Dependencies dependencies;  ///< Positions only: each promise adds its own when it is kept.
+  Dependencies dependencies;       ///< Positions only: each promise adds its own when it is kept.
   std::shared_ptr<Failure> cause;  ///< Why it is skipped, or how it failed.
   std::size_t unkept = 0;          ///< The promises among its dependencies that are still held.
 
@@ -41,8 +41,8 @@ class Workers {
   ~Workers();
 
   /// Notes that a call has been submitted, which will come to `run` later.
-void expect() { ++expected_lately_; }
-/// A call with a `cause` is let go of without being run.
+  void expect() { ++expected_lately_; }
+  /// A call with a `cause` is let go of without being run.
   void run(std::shared_ptr<Held> held);
 
   static bool is_this_thread();
@@ -61,7 +61,7 @@ void expect() { ++expected_lately_; }
   std::size_t asleep_ = 0;
   std::size_t wake_ups_ = 0;  ///< Signalled, and not yet taken.
   std::size_t expected_lately_ = 0;
-bool stopping_ = false;
+  bool stopping_ = false;
 };
 
 }  // namespace weft::detail

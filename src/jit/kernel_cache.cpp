@@ -81,14 +81,14 @@ backend::Kernel& KernelCache::load(const std::string& key, const Source& source)
   }
   if (!kernel) {
     const double start = backend::now();
-const std::string binary = device_->compile(text);
-on_compile_(source.name, {start, backend::now()});
+    const std::string binary = device_->compile(text);
+    on_compile_(source.name, {start, backend::now()});
     kernel = device_->load(binary, entry_name(source.name));
     disk_.store(disk_key, binary);
   }
   kernel->name = source.name;
-const std::lock_guard lock(mutex_);
-return *kernels_.emplace(key, std::move(kernel)).first->second;
+  const std::lock_guard lock(mutex_);
+  return *kernels_.emplace(key, std::move(kernel)).first->second;
 }
 
 }  // namespace weft::jit

@@ -1,6 +1,5 @@
 #pragma once
 
-
 #include <functional>
 #include <memory>
 #include <shared_mutex>
@@ -44,8 +43,6 @@ class KernelCache {
 
   backend::Kernel& get(const Variant& variant);
   backend::Kernel& get(const Source& source);
-
-  
 
  private:
   backend::Kernel* find(const std::string& key);

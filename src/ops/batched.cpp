@@ -105,7 +105,8 @@ std::vector<Share> launches_for(Runtime& runtime, Views operands, Placement plac
   std::vector<Share> launches;
   for (auto [device, entries] : share_out(runtime, operands, placement)) {
     // A launch takes at most half of the budget, so that the next one's data can come meanwhile.
-    const Index largest = std::min(runtime.largest_replica(device), runtime.budget(device) / (2 * std::ssize(operands)));
+    const Index largest = std::min(runtime.largest_replica(device),
+                                   runtime.budget(device) / (2 * std::ssize(operands)));
     while (!entries.empty()) {
       Interval launch = intersection(entries, {0, entries.begin + max_entries_in_launch});
       for (const BatchView* view : operands) {

@@ -130,7 +130,9 @@ Counters Context::counters() const { return runtime_->counters(); }
 
 void Context::wait() const { runtime_->wait(); }
 
-Event Context::host_with(const std::shared_ptr<detail::HostBody>& body, std::initializer_list<detail::KernelArgument> accesses, SourceLocation where) const {
+Event Context::host_with(const std::shared_ptr<detail::HostBody>& body,
+                         std::initializer_list<detail::KernelArgument> accesses,
+                         SourceLocation where) const {
   const detail::Call call{"Context::host", where};
   return as_call(call, [&] {
     detail::Task task{.device = detail::host, .body = body};

@@ -1,7 +1,5 @@
 #include "runtime/eviction.hpp"
 
-
-
 namespace weft::detail {
 namespace {
 

@@ -104,7 +104,8 @@ int Runtime::upload_target(Storage& storage, const Region& region) {
   if (found.size() != 1) return host;
   const int device = found.front().device;
   const Lock lock(mutex_);
-  const bool fits = memories_.find(storage, device, region.hull) != nullptr || memories_.has_room(storage, device, region.hull);
+  const bool fits = memories_.find(storage, device, region.hull) != nullptr ||
+                    memories_.has_room(storage, device, region.hull);
   return fits ? device : host;
 }
 
@@ -116,7 +117,10 @@ void Runtime::upload(Storage& storage, const Region& region, const std::byte* va
   Task task{.device = target, .uses = {{&storage, region, Mode::overwrite}}};
   if (Recorder* recorder = Recorder::of(*this)) {
     task.device = host;
-    recorder->add({std::move(task), call, std::make_shared<std::vector<std::byte>>(values, values + region.size() * element_bytes), device});
+    recorder->add(
+        {std::move(task), call,
+         std::make_shared<std::vector<std::byte>>(values, values + region.size() * element_bytes),
+         device});
     return;
   }
   Lock lock(mutex_);
@@ -135,7 +139,7 @@ void Runtime::upload(Storage& storage, const Region& region, const std::byte* va
     copy_unlocked({in_array, staged, storage.extents(chunk)}, values, staged.memory->host, lock);
 
     reserve(task, call, lock);
-const Replica& replica = *replicas_.front();
+    const Replica& replica = *replicas_.front();
     Dependencies dependencies;
     storage.tracker.before_write(chunk, replica.id, dependencies);
     dependencies.order.prune(executor_.progress());
@@ -153,7 +157,8 @@ const Replica& replica = *replicas_.front();
 void Runtime::download(Storage& storage, const Region& region, std::byte* values,
                        const Call& call) {
   if (is_recording()) {
-    fail(ErrorCode::invalid_argument, "values can't be read while recording, because nothing runs; read them in a host task");
+    fail(ErrorCode::invalid_argument,
+         "values can't be read while recording, because nothing runs; read them in a host task");
   }
   const Index element_bytes = storage.type.bytes;
   Lock lock(mutex_);

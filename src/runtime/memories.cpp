@@ -76,14 +76,16 @@ Memories::Memories(std::span<const std::unique_ptr<backend::Device>> devices, In
     const std::string name = fmt::format("device {} ({})", pools_.size(), info.description.name);
     const auto on_device = [device](Index bytes) { return device->allocate(bytes); };
     const auto on_host = [device](Index bytes) {
-      return device->info.needs_pinning ? device->allocate_pinned(bytes) : backend::allocate_on_host(bytes);
+      return device->info.needs_pinning ? device->allocate_pinned(bytes)
+                                        : backend::allocate_on_host(bytes);
     };
     const Pool::Source pinned = {"the host", on_host, pinned_budget, largest_pinned, pinned_budget};
-    pools_.push_back({{{name, on_device, budget, std::min(info.max_allocation, budget), usable / 8}, executor},
-                      {{name, on_device, unlimited, unlimited, mebibyte}, executor},
-                      {pinned, executor},
-                      {pinned, executor},
-                      EvictionOrder(budget)});
+    pools_.push_back(
+        {{{name, on_device, budget, std::min(info.max_allocation, budget), usable / 8}, executor},
+         {{name, on_device, unlimited, unlimited, mebibyte}, executor},
+         {pinned, executor},
+         {pinned, executor},
+         EvictionOrder(budget)});
   }
 }
 
@@ -101,13 +103,15 @@ bool Memories::has_room(const Storage& storage, int device, Interval range) cons
 
 Lease Memories::allocate(int device, int partner, Index bytes) {
   if (device == host) {
-    const bool pins = partner != host && !executor_->lost(partner) && pools_[partner].pinned.can_take(bytes);
+    const bool pins =
+        partner != host && !executor_->lost(partner) && pools_[partner].pinned.can_take(bytes);
     return (pins ? pools_[partner].pinned : heap_).take(bytes);
   }
   try {
     return pools_[device].own.take(bytes);
   } catch (const Error& error) {
-    if (error.code() != ErrorCode::out_of_memory || bytes > pools_[device].own.source().largest) throw;
+    if (error.code() != ErrorCode::out_of_memory || bytes > pools_[device].own.source().largest)
+      throw;
     throw Shortage(error, device, bytes);
   }
 }
@@ -120,7 +124,8 @@ Interval Memories::range_to_allocate(Storage& storage, int device, Interval rang
   const bool has_one_home = device != host && pools_.size() == 1;
   // Shifting windows would otherwise take more room than the whole.
   const bool is_outgrown = storage.replicated[device] + range.size() > whole.end + whole.end / 2;
-  return (is_small || has_one_home || is_outgrown) && has_room(storage, device, whole) ? whole : range;
+  return (is_small || has_one_home || is_outgrown) && has_room(storage, device, whole) ? whole
+                                                                                       : range;
 }
 
 Replica* Memories::find(Storage& storage, int device, Interval range) {
@@ -133,7 +138,8 @@ Replica* Memories::find(Storage& storage, int device, Interval range) {
   return &replica;
 }
 
-Replica& Memories::reserve(Storage& storage, int device, Interval range, const Call& call, Wish wish) {
+Replica& Memories::reserve(Storage& storage, int device, Interval range, const Call& call,
+                           Wish wish) {
   if (Replica* known = find(storage, device, range)) return *known;
   if (!wish.exact) range = range_to_allocate(storage, device, range);
   const Index skipped = range.begin * storage.type.bytes;
@@ -172,7 +178,8 @@ void Memories::absorb(Replica& old, Replica& replica, const Call& call) {
 void Memories::evict(Replica& replica, const Call& call) {
   Storage& storage = *replica.storage;
   for (const Box& box : only_copies(replica)) {
-    replicate(box, replica, reserve(storage, host, storage.geometry.hull(box), call, {replica.device}), call);
+    replicate(box, replica,
+              reserve(storage, host, storage.geometry.hull(box), call, {replica.device}), call);
     count(storage, box, replica.device, host);
   }
   storage.evicted[{replica.device, replica.range.begin}] = replica.last_use;
@@ -213,7 +220,8 @@ void Memories::fetch(Storage& storage, const Region& region, Replica& target, co
         if (from == storage.by_id.end() || target.device == host) continue;
         Replica& source = *from->second;
         if (source.device == host || source.device == target.device) continue;
-        replicate(part, source, reserve(storage, host, storage.geometry.hull(part), call, {source.device}), call);
+        replicate(part, source,
+                  reserve(storage, host, storage.geometry.hull(part), call, {source.device}), call);
       }
       for (const auto& [part, id] : sources(storage, missing, target.device)) {
         Replica& source = *storage.by_id.at(id);

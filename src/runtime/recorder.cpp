@@ -5,7 +5,9 @@ namespace {
 thread_local Recorder* innermost = nullptr;
 }
 
-Recorder::Recorder(const Runtime& runtime) : runtime_(&runtime), outer_(innermost) { innermost = this; }
+Recorder::Recorder(const Runtime& runtime) : runtime_(&runtime), outer_(innermost) {
+  innermost = this;
+}
 
 Recorder::~Recorder() { innermost = outer_; }
 
@@ -19,10 +21,12 @@ void Recorder::add(Recorded item) {
   const int device = item.device ? item.device.index() : item.task.device;
   for (const Use& use : item.task.uses) {
     if (use.region.empty()) continue;
-    if (!storages.contains(use.storage)) storages[use.storage] = use.storage->handle->shared_from_this();
+    if (!storages.contains(use.storage))
+      storages[use.storage] = use.storage->handle->shared_from_this();
     if (!use.writes() || device == host) continue;
     auto& writers = writers_.try_emplace(use.storage, use.storage->geometry.whole()).first->second;
-    for (const Box& box : use.region.boxes()) writers.update(box, [&](auto& writer) { writer = device; });
+    for (const Box& box : use.region.boxes())
+      writers.update(box, [&](auto& writer) { writer = device; });
   }
   items.push_back(std::move(item));
 }

@@ -85,17 +85,20 @@ class Replay {
 Recording Context::record_with(detail::HostBody& calls, SourceLocation where) const {
   const detail::Call call{"Context::record", where};
   if (runtime_->is_recording()) {
-    throw Error(ErrorCode::invalid_argument, "this thread is recording already", call.operation, where);
+    throw Error(ErrorCode::invalid_argument, "this thread is recording already", call.operation,
+                where);
   }
   detail::Recorder recorder(*runtime_);
   calls.run({});
-  return detail::as_call(call, [&] { return Recording(std::make_shared<detail::Replay>(runtime_, recorder)); });
+  return detail::as_call(
+      call, [&] { return Recording(std::make_shared<detail::Replay>(runtime_, recorder)); });
 }
 
 Event Recording::run(Index times, SourceLocation where) const {
   const detail::Call call{"Recording::run", where};
   return detail::as_call(call, [&] {
-    if (!state_) detail::fail(ErrorCode::invalid_argument, "the recording was not made by a context");
+    if (!state_)
+      detail::fail(ErrorCode::invalid_argument, "the recording was not made by a context");
     return state_->run(times, call);
   });
 }

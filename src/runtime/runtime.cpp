@@ -14,7 +14,8 @@ Ticket ticket_of(const EventState& event) { return {{event.lane, event.sequence}
 
 StorageHandle::StorageHandle(std::shared_ptr<Runtime> runtime, ElementType type, Geometry geometry)
     : runtime_(std::move(runtime)),
-      storage_(std::make_unique<Storage>(*this, type, geometry, runtime_->executor_.tracked_progress())) {}
+      storage_(std::make_unique<Storage>(*this, type, geometry,
+                                         runtime_->executor_.tracked_progress())) {}
 
 StorageHandle::~StorageHandle() {
   const Lock lock(runtime_->mutex_);
@@ -35,7 +36,8 @@ Runtime::Runtime(std::vector<std::unique_ptr<backend::Device>> devices, const Se
       ++counters_.compiles;
       if (tracer_) tracer_->compiled(device, name, period);
     };
-    kernels_.emplace_back(*devices_[device], jit::DiskCache(jit::DiskCache::default_folder()), on_compile);
+    kernels_.emplace_back(*devices_[device], jit::DiskCache(jit::DiskCache::default_folder()),
+                          on_compile);
   }
 }
 
@@ -79,7 +81,8 @@ Storage& Runtime::storage_of(const std::shared_ptr<StorageHandle>& handle, const
 
 std::vector<Home> Runtime::homes(const Storage& storage, const Region& region) {
   const Recorder* recorder = Recorder::of(*this);
-  std::vector<Home> found = recorder != nullptr ? recorder->homes(storage, region) : std::vector<Home>();
+  std::vector<Home> found =
+      recorder != nullptr ? recorder->homes(storage, region) : std::vector<Home>();
   if (found.empty()) {
     const Lock lock(mutex_);
     const auto is_away = [&](ReplicaId id) {
@@ -120,7 +123,8 @@ void Runtime::unite(TicketSet& work, const TicketSet& more) {
 }
 
 Event Runtime::event_for(TicketSet work) {
-  return Event({.runtime = shared_from_this(), .work = std::make_shared<TicketSet>(std::move(work))});
+  return Event(
+      {.runtime = shared_from_this(), .work = std::make_shared<TicketSet>(std::move(work))});
 }
 
 bool Runtime::ended(const EventState& event) {

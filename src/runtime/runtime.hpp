@@ -14,8 +14,6 @@
 
 namespace weft::detail {
 
-
-
 /// From `first` up to the next home, a storage's elements are valid on `device`.
 struct Home {
   Index first = 0;
@@ -38,8 +36,10 @@ class Runtime : public std::enable_shared_from_this<Runtime> {
   int index_of(Device device) const;
   jit::KernelCache& kernels(int device) { return kernels_[device]; }
   Index budget(int device) const { return memories_.budget(device); }
-  Index cost_of(const Use& use, int device) const { return memories_.cost_of(*use.storage, device, use.range); }
-Index largest_replica(int device) const { return memories_.largest_replica(device); }
+  Index cost_of(const Use& use, int device) const {
+    return memories_.cost_of(*use.storage, device, use.range);
+  }
+  Index largest_replica(int device) const { return memories_.largest_replica(device); }
   bool lost(int device);
   Counters counters();
 
@@ -95,7 +95,7 @@ Index largest_replica(int device) const { return memories_.largest_replica(devic
   void record(const Task& task, const Ticket& ticket, const auto& suspects_of);
 
   Ticket commit(const Task& task, const Call& call, Lock& lock);
-Ticket commit_launch(const Task& task, const Call& call, Lock& lock);
+  Ticket commit_launch(const Task& task, const Call& call, Lock& lock);
   Ticket commit_host_call(const Task& task, const Call& call, Lock& lock);
   Ticket commit_segment(const Task& task, const Call& call, Lock& lock);
   std::shared_ptr<HostBody> guarded(std::shared_ptr<HostBody> body, Checks::Inquiry inquiry);

@@ -80,11 +80,12 @@ class Dataflow {
   void add_outputs(std::vector<std::size_t>& last_writer) {
     last_writer.resize(uses.size());
     for (const Storage* storage : in_order_) {
-      writers_.at(storage).visit(storage->geometry.whole(), [&](const Box& part, const Writer& writer) {
-        if (writer.use == nullptr) return;
-        uses.push_back(part_of(*writer.use, part, Mode::overwrite));
-        last_writer.push_back(writer.step);
-      });
+      writers_.at(storage).visit(storage->geometry.whole(),
+                                 [&](const Box& part, const Writer& writer) {
+                                   if (writer.use == nullptr) return;
+                                   uses.push_back(part_of(*writer.use, part, Mode::overwrite));
+                                   last_writer.push_back(writer.step);
+                                 });
     }
   }
 
@@ -126,7 +127,8 @@ void add_edges(std::vector<Segment::Step>& steps) {
   for (std::size_t number = 0; number < steps.size(); ++number) {
     Segment::Step& step = steps[number];
     const std::vector<Position> earlier = hazards.before(step.task);
-    const auto chain = std::ranges::find_if(earlier, [&](Position at) { return tails[at.lane] == at.sequence; });
+    const auto chain =
+        std::ranges::find_if(earlier, [&](Position at) { return tails[at.lane] == at.sequence; });
     const LaneId branch = chain != earlier.end() ? chain->lane : number % branches;
     if (tails[branch] != 0) step.after.push_back(tails[branch] - 1);
     for (const Position at : earlier) {
@@ -164,7 +166,8 @@ Task fused(Runtime& runtime, std::span<const Task* const> tasks) {
   }
   flow.add_outputs(segment->last_writer);
   const int device = tasks.front()->device;
-  if (!segment->checked.empty()) segment->collector = collector_for(runtime, device, segment->checked.size());
+  if (!segment->checked.empty())
+    segment->collector = collector_for(runtime, device, segment->checked.size());
   return {.device = device, .uses = std::move(flow.uses), .segment = std::move(segment)};
 }
 
@@ -246,7 +249,8 @@ std::vector<Use> inputs_of(std::span<const Recorded> items) {
   return std::move(flow.uses);
 }
 
-std::vector<SuspectsPtr> suspects_of_steps(const Segment& segment, std::span<const SuspectsPtr> inputs,
+std::vector<SuspectsPtr> suspects_of_steps(const Segment& segment,
+                                           std::span<const SuspectsPtr> inputs,
                                            std::span<const SuspectsPtr> slots) {
   std::vector<SuspectsPtr> stains;
   if (inputs.empty() && slots.empty()) return stains;

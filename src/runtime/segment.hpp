@@ -31,7 +31,7 @@ struct Segment {
 
 /// Independent work that is submitted together.
 struct Wave {
-  std::vector<Task> tasks;  ///< Segments, and launches that are alone on their device.
+  std::vector<Task> tasks;              ///< Segments, and launches that are alone on their device.
   std::vector<const Recorded*> others;  ///< Uploads and host tasks.
 };
 
@@ -44,7 +44,8 @@ std::vector<Use> inputs_of(std::span<const Recorded> items);
 
 /// The suspects of what each step writes, from those of each of the task's uses (or none) and each
 /// checked step's own. Empty if there are none at all.
-std::vector<SuspectsPtr> suspects_of_steps(const Segment& segment, std::span<const SuspectsPtr> inputs,
+std::vector<SuspectsPtr> suspects_of_steps(const Segment& segment,
+                                           std::span<const SuspectsPtr> inputs,
                                            std::span<const SuspectsPtr> slots);
 
 }  // namespace weft::detail

@@ -13,14 +13,16 @@ Index parse_bytes(std::string_view text, const char* variable) {
   double amount = 0;
   const auto [end, error] = std::from_chars(clean.data(), clean.data() + clean.size(), amount);
   std::string_view unit = end;
-  const std::size_t prefix = unit.empty() ? std::string_view::npos : std::string_view("kmgt").find(unit[0]);
+  const std::size_t prefix =
+      unit.empty() ? std::string_view::npos : std::string_view("kmgt").find(unit[0]);
   if (prefix != std::string_view::npos) {
     unit.remove_prefix(1);
     amount *= std::pow(unit == "b" ? 1000 : 1024, prefix + 1);
     if (unit.starts_with('i')) unit.remove_prefix(1);
   }
   if (error != std::errc() || !(unit.empty() || unit == "b") || !(amount >= 1 && amount < 0x1p60)) {
-    fail(ErrorCode::invalid_argument, "{} is \"{}\"; write a size such as 512MiB or 1.5GB", variable, text);
+    fail(ErrorCode::invalid_argument, "{} is \"{}\"; write a size such as 512MiB or 1.5GB",
+         variable, text);
   }
   return static_cast<Index>(amount);
 }

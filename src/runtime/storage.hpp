@@ -42,7 +42,7 @@ struct Contents {
   /// Those of one device may overlap, but none contains another.
   std::map<ReplicaKey, Replica> replicas;
   std::map<ReplicaId, Replica*> by_id;
-  std::map<int, Index> replicated;       ///< The elements that each device has room for.
+  std::map<int, Index> replicated;     ///< The elements that each device has room for.
   std::map<ReplicaKey, Tick> evicted;  ///< When each was last used.
 };
 
@@ -58,7 +58,9 @@ struct Storage : Contents {
   /// Where a box starts in one of the replicas.
   backend::Place place(const Replica& replica, const Box& box) const {
     const backend::Argument start = address(replica, geometry.hull(box).begin);
-    return {start.memory, start.offset, {geometry.offset(0, 1, 0) * type.bytes, geometry.offset(0, 0, 1) * type.bytes}};
+    return {start.memory,
+            start.offset,
+            {geometry.offset(0, 1, 0) * type.bytes, geometry.offset(0, 0, 1) * type.bytes}};
   }
   std::array<Index, 3> extents(const Box& box) const {
     return {box[0].size() * type.bytes, box[1].size(), box[2].size()};

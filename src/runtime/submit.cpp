@@ -14,7 +14,9 @@ void survey_input(const Use& use, Tracker::Survey& survey) {
   if (!use.reads() || use.region.empty()) return;
   use.storage->tracker.survey(use.region, survey);
   if (!survey.written) {
-    fail(ErrorCode::unwritten_data, "it reads {} elements, of which some have never been written", use.region.size());
+    fail(ErrorCode::unwritten_data,
+         "it reads an operand of {} elements, of which some have never been written",
+         use.region.size());
   }
 }
 
@@ -51,12 +53,14 @@ void Runtime::find_replicas(std::span<const Use> uses, int device, const Call& c
     replicas_.clear();
     bool complete = true;
     for (const Use& use : uses) {
-      replicas_.push_back(use.region.empty() ? nullptr : memories_.find(*use.storage, device, use.range));
+      replicas_.push_back(use.region.empty() ? nullptr
+                                             : memories_.find(*use.storage, device, use.range));
       complete = complete && (use.region.empty() || replicas_.back() != nullptr);
     }
     if (complete) return;
     for (const Use& use : uses) {
-      if (!use.region.empty()) memories_.reserve(*use.storage, device, use.range, call, {.exact = exact});
+      if (!use.region.empty())
+        memories_.reserve(*use.storage, device, use.range, call, {.exact = exact});
     }
   }
 }
@@ -112,7 +116,8 @@ FlagPage* Runtime::prepare(const Task& task, std::size_t flags, const Call& call
     const Use& use = task.uses[number];
     for (const Box& box : use.region.boxes()) {
       if (use.reads()) use.storage->tracker.before_read(box, replicas_[number]->id, dependencies_);
-      if (use.writes()) use.storage->tracker.before_write(box, replicas_[number]->id, dependencies_);
+      if (use.writes())
+        use.storage->tracker.before_write(box, replicas_[number]->id, dependencies_);
     }
   }
   if (flags == 0) return nullptr;
@@ -129,7 +134,8 @@ void Runtime::record(const Task& task, const Ticket& ticket, const auto& suspect
       if (use.writes() != writing) continue;
       for (const Box& box : use.region.boxes()) {
         if (writing) {
-          use.storage->tracker.record_write(box, replicas_[number]->id, ticket, suspects_of(number));
+          use.storage->tracker.record_write(box, replicas_[number]->id, ticket,
+                                            suspects_of(number));
         } else {
           use.storage->tracker.record_read(box, replicas_[number]->id, ticket);
         }
@@ -150,7 +156,8 @@ Ticket Runtime::commit_launch(const Task& task, const Call& call, Lock& lock) {
   ++counters_.launches;
 
   if (page != nullptr) {
-    suspects.push_back(checks_.fill_slot(task.device, {task.check->state(), task.first_entry, ticket}));
+    suspects.push_back(
+        checks_.fill_slot(task.device, {task.check->state(), task.first_entry, ticket}));
   }
   const SuspectsPtr stain = Checks::merged(suspects);
   record(task, ticket, [&](std::size_t) -> const SuspectsPtr& { return stain; });
@@ -158,14 +165,16 @@ Ticket Runtime::commit_launch(const Task& task, const Call& call, Lock& lock) {
 }
 
 /// A host task reads its inputs as `to_host` does, so it fails on a singular entry.
-std::shared_ptr<HostBody> Runtime::guarded(std::shared_ptr<HostBody> body, Checks::Inquiry inquiry) {
+std::shared_ptr<HostBody> Runtime::guarded(std::shared_ptr<HostBody> body,
+                                           Checks::Inquiry inquiry) {
   if (inquiry.suspects.pages.empty()) return body;
   for (const Checks::Reading& reading : inquiry.readings) dependencies_.inputs.add(reading.copy);
   const auto destroy = [this](Checks::Inquiry* finished) {
     const Lock lock(mutex_);
     delete finished;
   };
-  std::unique_ptr<Checks::Inquiry, decltype(destroy)> open(new Checks::Inquiry(std::move(inquiry)), destroy);
+  std::unique_ptr<Checks::Inquiry, decltype(destroy)> open(new Checks::Inquiry(std::move(inquiry)),
+                                                           destroy);
   return make_host_body([this, body = std::move(body), open = std::move(open)](HostArrays arrays) {
     {
       Lock lock(mutex_);
@@ -184,7 +193,8 @@ Ticket Runtime::commit_host_call(const Task& task, const Call& call, Lock& lock)
     const auto& [storage, region, mode, range] = task.uses[number];
     if (region.empty()) continue;
     const backend::Argument start = storage->address(*replicas_[number], region.hull.begin);
-    work.arrays[number] = {start.memory->host + start.offset, static_cast<std::size_t>(region.hull.size() * storage->type.bytes)};
+    work.arrays[number] = {start.memory->host + start.offset,
+                           static_cast<std::size_t>(region.hull.size() * storage->type.bytes)};
   }
   work.body = guarded(task.body, checks_.inquire(suspects, call));
   Operation operation{host, std::move(work), call};
@@ -243,7 +253,8 @@ Ticket Runtime::commit_segment(const Task& task, const Call& call, Lock& lock) {
   std::vector<SuspectsPtr> slots;
   for (const std::size_t step : segment.checked) {
     const Task& checked = segment.steps[step].task;
-    slots.push_back(checks_.fill_slot(task.device, {checked.check->state(), checked.first_entry, ticket}));
+    slots.push_back(
+        checks_.fill_slot(task.device, {checked.check->state(), checked.first_entry, ticket}));
   }
   if (page != nullptr) {
     segment.flags->flags.block.users.clear();
@@ -287,8 +298,11 @@ Event Runtime::submit(std::span<const Task> tasks, const Call& call) {
 bool Runtime::inspect(std::span<const Use> inputs) {
   const Lock lock(mutex_);
   survey_inputs(inputs);
-  const auto is_poisoned = [](const Use& use) { return use.storage->tracker.is_poisoned(use.region); };
-  return executor_.may_poison() || (executor_.has_ever_failed() && std::ranges::any_of(inputs, is_poisoned));
+  const auto is_poisoned = [](const Use& use) {
+    return use.storage->tracker.is_poisoned(use.region);
+  };
+  return executor_.may_poison() ||
+         (executor_.has_ever_failed() && std::ranges::any_of(inputs, is_poisoned));
 }
 
 }  // namespace weft::detail

@@ -6,11 +6,14 @@ namespace weft::detail {
 
 void share_ranges(std::vector<Use*> uses) {
   std::erase_if(uses, [](const Use* use) { return use->region.empty(); });
-  std::ranges::sort(uses, {}, [](const Use* use) { return std::pair(use->storage, use->range.begin); });
+  std::ranges::sort(uses, {},
+                    [](const Use* use) { return std::pair(use->storage, use->range.begin); });
   for (auto first = uses.begin(); first != uses.end();) {
     Interval shared = (*first)->range;
     auto end = first;
-    for (; end != uses.end() && (*end)->storage == (*first)->storage && overlap(shared, (*end)->range); ++end) {
+    for (; end != uses.end() && (*end)->storage == (*first)->storage &&
+           overlap(shared, (*end)->range);
+         ++end) {
       shared = hull(shared, (*end)->range);
     }
     for (; first != end; ++first) (*first)->range = shared;
@@ -19,7 +22,8 @@ void share_ranges(std::vector<Use*> uses) {
 
 void Task::add(Use use) {
   const bool widens = std::ranges::any_of(uses, [&](const Use& other) {
-    return other.storage == use.storage && overlap(other.range, use.range) && other.range != use.range;
+    return other.storage == use.storage && overlap(other.range, use.range) &&
+           other.range != use.range;
   });
   uses.push_back(std::move(use));
   launch.arguments.emplace_back();
@@ -36,9 +40,9 @@ void Task::add_bytes(const void* value, Index size) {
 }
 
 void Task::start(std::size_t arguments) {
-uses.clear();
-launch.arguments.clear();
-launch.values.clear();
+  uses.clear();
+  launch.arguments.clear();
+  launch.values.clear();
   uses.reserve(arguments);
   launch.arguments.reserve(arguments + 1);
   launch.values.reserve(256);

@@ -40,7 +40,7 @@ struct Task {
     add_bytes(&value, sizeof(T));
   }
   /// Empties the arguments, and makes room for this many.
-void start(std::size_t arguments);
+  void start(std::size_t arguments);
 
   int device = 0;
   backend::Launch launch;

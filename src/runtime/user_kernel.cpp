@@ -26,9 +26,9 @@ struct UserKernel {
   std::vector<backend::Kernel*> on_device;  ///< Null where it can't run.
   std::vector<int> devices;                 ///< Those where it can.
 
-/// Lends its arrays to a launch, because a driver's threads make allocations slow.
-Task spare;
-std::mutex spare_mutex;
+  /// Lends its arrays to a launch, because a driver's threads make allocations slow.
+  Task spare;
+  std::mutex spare_mutex;
 };
 
 namespace {
@@ -229,8 +229,7 @@ void shape_launch(const UserKernel& kernel, const Range& range, Task& task) {
            info.max_groups[axis]);
     }
   }
-  if (kernel.source.guarded)
-    launch.range = range.items;
+  if (kernel.source.guarded) launch.range = range.items;
 }
 
 Event launch(Runtime& runtime, const Kernel& kernel, const Range& range,
@@ -247,7 +246,7 @@ Event launch(Runtime& runtime, const Kernel& kernel, const Range& range,
   const std::unique_lock has_spare(state->spare_mutex, std::try_to_lock);
   Task& task = has_spare ? state->spare : fresh;
   task.start(arguments.size());
-for (const KernelArgument& argument : arguments) {
+  for (const KernelArgument& argument : arguments) {
     check_argument(*state, task.launch.arguments.size(), argument);
     if (argument.buffer == nullptr) {
       task.add_bytes(argument.value, argument.type.bytes);

@@ -24,8 +24,8 @@ class RegionMap {
   /// Calls `visitor(part, value)` for each piece that meets `box`, cut to it, in memory order.
   template <class Visitor>
   void visit(const Box& outer, const Visitor& visitor) const {
-if (runs_.size() == 1) return visit_inner(runs_.begin()->second, outer, visitor);
-Box box = outer;
+    if (runs_.size() == 1) return visit_inner(runs_.begin()->second, outer, visitor);
+    Box box = outer;
     const Interval wanted = box[Axis];
     for (auto run = run_at(runs_, wanted.begin); run != runs_.end() && run->first < wanted.end;) {
       const auto& [begin, inner] = *run++;
@@ -37,8 +37,9 @@ Box box = outer;
   /// Calls `change(value)` for the points of `box` alone, then joins pieces that became equal.
   template <class Change>
   void update(const Box& box, const Change& change) {
-    if (runs_.size() == 1 && box[Axis].size() == end_) return update_inner(runs_.begin()->second, box, change);
-auto run = split(box[Axis].begin);
+    if (runs_.size() == 1 && box[Axis].size() == end_)
+      return update_inner(runs_.begin()->second, box, change);
+    auto run = split(box[Axis].begin);
     const auto stop = split(box[Axis].end);
     while (run != stop) {
       update_inner(run->second, box, change);

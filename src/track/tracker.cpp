@@ -7,7 +7,9 @@
 namespace weft::detail {
 namespace {
 
-bool is_in_doubt(const std::shared_ptr<Promise>& promise) { return promise && (promise->held || promise->failure); }
+bool is_in_doubt(const std::shared_ptr<Promise>& promise) {
+  return promise && (promise->held || promise->failure);
+}
 
 }  // namespace
 
@@ -49,7 +51,8 @@ bool Tracker::is_poisoned(const Region& region) const {
   for (const Box& box : region.boxes()) {
     pieces_.visit(box, [&](const Box&, const Piece& piece) {
       any = any || (piece.producer && piece.producer->failure);
-for (const Holding& holding : piece.holdings) any = any || (holding.valid && holding.writer.failed());
+      for (const Holding& holding : piece.holdings)
+        any = any || (holding.valid && holding.writer.failed());
     });
   }
   return any;
@@ -106,7 +109,7 @@ void Tracker::record_read(const Box& box, ReplicaId replica, const Ticket& reade
   pieces_.update(box, [&](Piece& piece) {
     Holding& holding = piece.get(replica);
     forget_if_done(holding.writer);
-if (!is_in_doubt(piece.producer)) piece.producer.reset();
+    if (!is_in_doubt(piece.producer)) piece.producer.reset();
     holding.readers.add(reader);
   });
 }
@@ -117,8 +120,8 @@ void Tracker::record_write(const Box& box, ReplicaId replica, const Ticket& writ
     Holding& target = piece.get(replica);
     target.valid = true;
     target.is_copy = false;
-target.writer = writer;
-piece.producer = writer.promise;
+    target.writer = writer;
+    piece.producer = writer.promise;
     target.readers.clear();
     piece.suspects = suspects;
     if (piece.holdings.size() == 1) return;

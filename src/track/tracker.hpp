@@ -74,7 +74,7 @@ class Tracker {
   struct Holding {
     ReplicaId replica = 0;
     bool valid = false;
-bool is_copy = false;
+    bool is_copy = false;
     Ticket writer;
     TicketSet readers;
 
@@ -84,9 +84,9 @@ bool is_copy = false;
   struct Piece {
     std::vector<Holding> holdings;
     std::shared_ptr<Promise> producer;  ///< Of the values, while it may fail or if it has.
-SuspectsPtr suspects;
+    SuspectsPtr suspects;
 
-const Holding* find(ReplicaId replica) const;
+    const Holding* find(ReplicaId replica) const;
     Holding& get(ReplicaId replica);
     bool operator==(const Piece&) const = default;
   };

@@ -32,7 +32,7 @@ void unwrap(backend::Memory*& memory) {
 }
 
 void unwrap(backend::Launch& launch) {
-for (backend::Argument& argument : launch.arguments) unwrap(argument.memory);
+  for (backend::Argument& argument : launch.arguments) unwrap(argument.memory);
 }
 
 struct AlteredMark final : backend::Mark {
@@ -64,7 +64,9 @@ class AlteredQueue final : public backend::Queue {
     inner_->issue(real);
   }
   void issue(const backend::Graph& graph) override { inner_->issue(graph); }
-  std::unique_ptr<backend::Timing> time(const std::function<void()>& issue_work) override { return inner_->time(issue_work); }
+  std::unique_ptr<backend::Timing> time(const std::function<void()>& issue_work) override {
+    return inner_->time(issue_work);
+  }
   void issue(const backend::Copy& copy) override {
     backend::Copy real = copy;
     unwrap(real.from.memory);

@@ -38,7 +38,8 @@ struct FakeMemory final : backend::Memory {
 };
 
 std::byte* start_of(backend::Memory* memory) {
-  if (memory == nullptr || memory->host != nullptr) return memory == nullptr ? nullptr : memory->host;
+  if (memory == nullptr || memory->host != nullptr)
+    return memory == nullptr ? nullptr : memory->host;
   return dynamic_cast<FakeMemory&>(*memory).bytes.data();
 }
 
@@ -66,7 +67,8 @@ struct FakeMark final : backend::Mark {
 void run(Scheduler& scheduler, backend::Launch& launch) {
   std::vector<std::byte*> arguments;
   for (const backend::Argument& argument : launch.arguments) {
-    arguments.push_back((argument.size != 0 ? launch.values.data() : start_of(argument.memory)) + argument.offset);
+    arguments.push_back((argument.size != 0 ? launch.values.data() : start_of(argument.memory)) +
+                        argument.offset);
   }
   scheduler.interpreter(arguments);
 }
@@ -75,7 +77,9 @@ void run(Scheduler& scheduler, std::vector<backend::Node>& nodes) {
   std::vector<bool> done(nodes.size());
   for (std::size_t left = nodes.size(); left > 0;) {
     const std::size_t pick = scheduler.random() % nodes.size();
-    if (done[pick] || !std::ranges::all_of(nodes[pick].after, [&](std::size_t node) { return done[node]; })) continue;
+    if (done[pick] ||
+        !std::ranges::all_of(nodes[pick].after, [&](std::size_t node) { return done[node]; }))
+      continue;
     run(scheduler, nodes[pick].launch);
     done[pick] = true;
     --left;
@@ -84,16 +88,21 @@ void run(Scheduler& scheduler, std::vector<backend::Node>& nodes) {
 
 class FakeQueue final : public backend::Queue {
  public:
-  explicit FakeQueue(Scheduler& scheduler) : scheduler_(&scheduler), commands_(&scheduler.queues.emplace_back()) {}
+  explicit FakeQueue(Scheduler& scheduler)
+      : scheduler_(&scheduler), commands_(&scheduler.queues.emplace_back()) {}
 
   void issue(const backend::Launch& launch) override {
     push([this, own = launch]() mutable { run(*scheduler_, own); });
   }
   void issue(const backend::Graph& graph) override {
-    push([this, nodes = dynamic_cast<const FakeGraph&>(graph).nodes]() mutable { run(*scheduler_, nodes); });
+    push([this, nodes = dynamic_cast<const FakeGraph&>(graph).nodes]() mutable {
+      run(*scheduler_, nodes);
+    });
   }
   void issue(const backend::Copy& copy) override {
-    push([copy] { backend::copy_on_host(copy, start_of(copy.from.memory), start_of(copy.to.memory)); });
+    push([copy] {
+      backend::copy_on_host(copy, start_of(copy.from.memory), start_of(copy.to.memory));
+    });
   }
   std::unique_ptr<backend::Timing> time(const std::function<void()>& /*issue_work*/) override {
     throw std::logic_error("a shuffled device has no clock");
@@ -127,14 +136,17 @@ class FakeDevice final : public backend::Device {
   FakeDevice(backend::DeviceInfo facts, std::shared_ptr<Scheduler> scheduler)
       : Device(std::move(facts)), scheduler_(std::move(scheduler)) {}
 
-  std::unique_ptr<backend::Memory> allocate(Index bytes) override { return std::make_unique<FakeMemory>(bytes); }
+  std::unique_ptr<backend::Memory> allocate(Index bytes) override {
+    return std::make_unique<FakeMemory>(bytes);
+  }
   std::unique_ptr<backend::Memory> allocate_pinned(Index bytes) override {
     auto memory = backend::allocate_on_host(bytes);
     memory->pinned_for = this;
     return memory;
   }
   std::string compile(const std::string& /*source*/) override { return "interpreted"; }
-  std::unique_ptr<backend::Kernel> load(const std::string& /*binary*/, const std::string& /*name*/) override {
+  std::unique_ptr<backend::Kernel> load(const std::string& /*binary*/,
+                                        const std::string& /*name*/) override {
     auto kernel = std::make_unique<backend::Kernel>();
     kernel->max_group = info.max_group;
     return kernel;
@@ -144,7 +156,9 @@ class FakeDevice final : public backend::Device {
     graph->nodes = std::move(nodes);
     return graph;
   }
-  std::unique_ptr<backend::Queue> make_queue(bool /*timed*/) override { return std::make_unique<FakeQueue>(*scheduler_); }
+  std::unique_ptr<backend::Queue> make_queue(bool /*timed*/) override {
+    return std::make_unique<FakeQueue>(*scheduler_);
+  }
 
  private:
   std::shared_ptr<Scheduler> scheduler_;
@@ -152,7 +166,8 @@ class FakeDevice final : public backend::Device {
 
 }  // namespace
 
-std::vector<std::unique_ptr<backend::Device>> shuffled_devices(int count, std::uint64_t seed, Interpreter interpreter) {
+std::vector<std::unique_ptr<backend::Device>> shuffled_devices(int count, std::uint64_t seed,
+                                                               Interpreter interpreter) {
   const auto scheduler = std::make_shared<Scheduler>();
   scheduler->random.seed(seed);
   scheduler->interpreter = std::move(interpreter);
@@ -160,7 +175,8 @@ std::vector<std::unique_ptr<backend::Device>> shuffled_devices(int count, std::u
   for (auto& device : devices) {
     constexpr Index plenty = Index{1} << 30;
     device = std::make_unique<FakeDevice>(
-        backend::DeviceInfo{.description = {"shuffled", "shuffled", "tests", weft::DeviceKind::simulator, 1, plenty, true},
+        backend::DeviceInfo{.description = {"shuffled", "shuffled", "tests",
+                                            weft::DeviceKind::simulator, 1, plenty, true},
                             .compiler = "shuffled",
                             .max_allocation = plenty,
                             .max_group = 256,

@@ -14,6 +14,7 @@ using Interpreter = std::function<void(const std::vector<std::byte*>& arguments)
 
 /// Devices in host memory that put all work off as long as they like, and then finish it in a
 /// random order that only queues, marks and a graph's edges constrain.
-std::vector<std::unique_ptr<weft::backend::Device>> shuffled_devices(int count, std::uint64_t seed, Interpreter interpreter);
+std::vector<std::unique_ptr<weft::backend::Device>> shuffled_devices(int count, std::uint64_t seed,
+                                                                     Interpreter interpreter);
 
 }  // namespace testing

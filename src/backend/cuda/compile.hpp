@@ -5,7 +5,8 @@
 
 namespace weft::backend::cuda {
 
-/// Compiles CUDA C++ to a cubin for sm_`arch`, with any further NVRTC `arguments`. Needs no device and no driver.
+/// Compiles CUDA C++ to a cubin for sm_`arch`, with any further NVRTC `arguments`. Needs no device
+/// and no driver.
 std::string compile(const std::string& source, int arch, std::vector<const char*> arguments = {});
 
 /// Whether this NVRTC can compile for sm_`arch`.

@@ -122,7 +122,7 @@ class Parameters {
       }
     }
     if (launch.range) addresses_.push_back(const_cast<Index*>(launch.range->data()));
-return addresses_.data();
+    return addresses_.data();
   }
 
  private:
@@ -130,7 +130,9 @@ return addresses_.data();
   std::vector<void*> addresses_;
 };
 
-cudaKernel_t kernel_of(const Launch& launch) { return static_cast<CudaKernel*>(launch.kernel)->kernel; }
+cudaKernel_t kernel_of(const Launch& launch) {
+  return static_cast<CudaKernel*>(launch.kernel)->kernel;
+}
 
 struct CudaGraph final : Graph {
   explicit CudaGraph(const std::vector<Node>& nodes) {
@@ -142,8 +144,11 @@ struct CudaGraph final : Graph {
     for (const auto& [launch, after] : nodes) {
       std::vector<cudaGraphNode_t> earlier(after.size());
       std::ranges::transform(after, earlier.begin(), [&](std::size_t node) { return added[node]; });
-      const cudaKernelNodeParams node{kernel_of(launch), as_dim3(launch.groups), as_dim3(launch.group), 0, parameters.of(launch), nullptr};
-      check(cudaGraphAddKernelNode(&added.emplace_back(), graph, earlier.data(), earlier.size(), &node),
+      const cudaKernelNodeParams node{kernel_of(launch),     as_dim3(launch.groups),
+                                      as_dim3(launch.group), 0,
+                                      parameters.of(launch), nullptr};
+      check(cudaGraphAddKernelNode(&added.emplace_back(), graph, earlier.data(), earlier.size(),
+                                   &node),
             "cudaGraphAddKernelNode");
     }
     check(cudaGraphInstantiate(&executable, graph), "cudaGraphInstantiate");
@@ -169,7 +174,8 @@ struct CudaTiming final : Timing {
     if (!end->finished()) return std::nullopt;
     const auto at = [&](const CudaMark& mark) {
       float milliseconds = 0;
-      check(cudaEventElapsedTime(&milliseconds, epoch->mark.event, mark.event), "cudaEventElapsedTime");
+      check(cudaEventElapsedTime(&milliseconds, epoch->mark.event, mark.event),
+            "cudaEventElapsedTime");
       return epoch->time + 1e3 * milliseconds;
     };
     return Period{at(*start), at(*end)};
@@ -197,7 +203,8 @@ class Clock {
 
   const std::shared_ptr<const Epoch>& epoch() {
     constexpr double lifetime = 4e6;
-    if (!epoch_ || now() - epoch_->time > lifetime) epoch_ = std::make_shared<Epoch>(device_, idle_.handle);
+    if (!epoch_ || now() - epoch_->time > lifetime)
+      epoch_ = std::make_shared<Epoch>(device_, idle_.handle);
     return epoch_;
   }
 
@@ -220,7 +227,8 @@ class CudaQueue final : public Queue {
 
   void issue(const Graph& graph) override {
     const Current current(device_);
-    check(cudaGraphLaunch(static_cast<const CudaGraph&>(graph).executable, stream_), "cudaGraphLaunch");
+    check(cudaGraphLaunch(static_cast<const CudaGraph&>(graph).executable, stream_),
+          "cudaGraphLaunch");
   }
 
   std::unique_ptr<Timing> time(const std::function<void()>& issue_work) override {
@@ -273,9 +281,9 @@ class CudaQueue final : public Queue {
  private:
   int device_;
   Stream owner_;
-cudaStream_t stream_ = owner_.handle;
-Clock* clock_;
-Parameters parameters_;
+  cudaStream_t stream_ = owner_.handle;
+  Clock* clock_;
+  Parameters parameters_;
 };
 
 class CudaDevice final : public Device {

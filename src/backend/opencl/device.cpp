@@ -31,10 +31,10 @@ Object create(const char* function, Arguments&&... arguments) {
 struct OpenClMemory : Memory {
   explicit OpenClMemory(cl::Buffer created) : buffer(std::move(created)) {}
   cl::Buffer buffer;
-/// Unlike its handle, never used again.
-const std::uint64_t serial = ++made;
+  /// Unlike its handle, never used again.
+  const std::uint64_t serial = ++made;
 
-static inline std::atomic<std::uint64_t> made = 0;
+  static inline std::atomic<std::uint64_t> made = 0;
 };
 
 const cl::Buffer& buffer_of(const Memory* memory) {
@@ -62,10 +62,13 @@ class PinnedMemory final : public OpenClMemory {
 
 struct OpenClKernel final : Kernel {
   /// Passes a value, unless its `identity` shows that the parameter has it already.
-  void set(cl_uint parameter, std::span<const std::byte> value, std::span<const std::byte> identity) {
+  void set(cl_uint parameter, std::span<const std::byte> value,
+           std::span<const std::byte> identity) {
     if (parameter >= current.size()) current.resize(parameter + 1);
     std::vector<std::byte>& known = current[parameter];
-    if (known.size() == identity.size() && std::memcmp(known.data(), identity.data(), known.size()) == 0) return;
+    if (known.size() == identity.size() &&
+        std::memcmp(known.data(), identity.data(), known.size()) == 0)
+      return;
     known.clear();
     check(kernel.setArg(parameter, value.size(), value.data()), "clSetKernelArg");
     known.assign(identity.begin(), identity.end());
@@ -124,7 +127,8 @@ using ClockOffset = std::optional<double>;
 
 struct OpenClTiming final : Timing {
   std::optional<Period> period() const override {
-    if (events.back().getInfo<CL_EVENT_COMMAND_EXECUTION_STATUS>() > CL_COMPLETE) return std::nullopt;
+    if (events.back().getInfo<CL_EVENT_COMMAND_EXECUTION_STATUS>() > CL_COMPLETE)
+      return std::nullopt;
     const auto at = [](const cl::Event& event, cl_profiling_info moment) {
       cl_ulong nanoseconds = 0;
       check(event.getProfilingInfo(moment, &nanoseconds), "clGetEventProfilingInfo");
@@ -142,12 +146,13 @@ struct OpenClTiming final : Timing {
 
 class OpenClQueue final : public Queue {
  public:
-  OpenClQueue(cl::CommandQueue queue, ClockOffset& offset) : queue_(std::move(queue)), offset_(&offset) {}
+  OpenClQueue(cl::CommandQueue queue, ClockOffset& offset, bool starts_unflushed)
+      : queue_(std::move(queue)), offset_(&offset), starts_unflushed_(starts_unflushed) {}
   ~OpenClQueue() override { queue_.finish(); }
 
   void issue(const Launch& launch) override {
     enqueue(launch);
-    check(queue_.flush(), "clFlush");
+    if (!starts_unflushed_) check(queue_.flush(), "clFlush");
   }
 
   void issue(const Graph& graph) override {
@@ -236,12 +241,14 @@ class OpenClQueue final : public Queue {
     if (from.memory->host != nullptr) {
       start(queue_.enqueueWriteBufferRect(buffer_of(to.memory), CL_FALSE, origin(to), Triple{},
                                           region, to.pitches[0], slice_pitch(to), from.pitches[0],
-                                          slice_pitch(from), from.memory->host + from.offset, nullptr, event()),
+                                          slice_pitch(from), from.memory->host + from.offset,
+                                          nullptr, event()),
             "clEnqueueWriteBufferRect");
     } else if (to.memory->host != nullptr) {
       start(queue_.enqueueReadBufferRect(buffer_of(from.memory), CL_FALSE, origin(from), Triple{},
                                          region, from.pitches[0], slice_pitch(from), to.pitches[0],
-                                         slice_pitch(to), to.memory->host + to.offset, nullptr, event()),
+                                         slice_pitch(to), to.memory->host + to.offset, nullptr,
+                                         event()),
             "clEnqueueReadBufferRect");
     } else {
       start(queue_.enqueueCopyBufferRect(buffer_of(from.memory), buffer_of(to.memory), origin(from),
@@ -253,6 +260,8 @@ class OpenClQueue final : public Queue {
 
   cl::CommandQueue queue_;
   ClockOffset* offset_;
+  /// NVIDIA starts a launch at once, and a flush there costs a tenth of it. Marks always flush.
+  bool starts_unflushed_;
   std::unique_ptr<OpenClTiming> timing_;
 };
 
@@ -314,14 +323,13 @@ class OpenClDevice final : public Device {
   }
 
   std::unique_ptr<Queue> make_queue(bool timed) override {
-    return std::make_unique<OpenClQueue>(new_queue(timed), clock_offset_);
+    return std::make_unique<OpenClQueue>(new_queue(timed), clock_offset_, info.nvidia_arch != 0);
   }
 
  private:
   cl::CommandQueue new_queue(bool timed) const {
-const cl_command_queue_properties properties = timed ? CL_QUEUE_PROFILING_ENABLE : 0;
-    return create<cl::CommandQueue>("clCreateCommandQueue", context_, device_,
-                                    properties);
+    const cl_command_queue_properties properties = timed ? CL_QUEUE_PROFILING_ENABLE : 0;
+    return create<cl::CommandQueue>("clCreateCommandQueue", context_, device_, properties);
   }
 
   cl::Buffer new_buffer(Index bytes, cl_mem_flags flags) const {

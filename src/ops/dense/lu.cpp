@@ -132,7 +132,8 @@ LuState lu(const BatchView& a, Placement placement, SourceLocation where) {
     check_output({"a", &a}, {});
     BatchView pivots = make_pivots(runtime, a);
     CheckedCall checked(runtime, call, a.count);
-    for (const auto& [device, entries] : launches_for(runtime, {&a, &pivots, &checked.codes()}, placement)) {
+    for (const auto& [device, entries] :
+         launches_for(runtime, {&a, &pivots, &checked.codes()}, placement)) {
       const Shape shape = shape_at(a, entries.begin);
       const LuProblem problem{shape.rows, shape.cols, strides_at(a, entries.begin),
                               static_cast<Index>(a.conjugated)};

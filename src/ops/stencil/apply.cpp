@@ -90,12 +90,14 @@ Event apply(const Stencil& stencil, const GridState& grid, const StencilOptions&
     const auto tasks_for = [&](const Stencil& applied, Index step) {
       std::vector<Task> tasks;
       for (const GridPart& part : grid.parts) {
-        tasks.push_back(step_task(runtime, applied, grid.extents, part, options.boundary, *storages[step % 2], *storages[1 - step % 2]));
+        tasks.push_back(step_task(runtime, applied, grid.extents, part, options.boundary,
+                                  *storages[step % 2], *storages[1 - step % 2]));
       }
       return tasks;
     };
     std::array<std::vector<Task>, 2> steps;
-    for (Index step = 0; step < std::min<Index>(options.steps, 2); ++step) steps[step] = tasks_for(stencil, step);
+    for (Index step = 0; step < std::min<Index>(options.steps, 2); ++step)
+      steps[step] = tasks_for(stencil, step);
     TicketSet work;
     for (Index step = 0; step < options.steps; ++step) runtime.submit(steps[step % 2], call, work);
     if (options.steps % 2 == 1) {
