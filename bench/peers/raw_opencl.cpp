@@ -29,7 +29,11 @@ std::function<void()> raw_opencl(const Tasks& tasks, const weft::DeviceDescripti
   const cl::Program program(context, empty_kernel(tasks));
   check(program.build(), "clBuildProgram");
   std::vector<cl::Buffer> buffers(tasks.buffers + 1);
-  for (cl::Buffer& buffer : buffers) buffer = cl::Buffer(context, CL_MEM_READ_WRITE, sizeof(int));
+  for (cl::Buffer& buffer : buffers) {
+    const int zero = 0;
+    buffer = cl::Buffer(context, CL_MEM_READ_WRITE, sizeof zero);
+    check(queue.enqueueWriteBuffer(buffer, CL_TRUE, 0, sizeof zero, &zero), "clEnqueueWriteBuffer");
+  }
   return [&queue, tasks, buffers, kernel = cl::Kernel(program, "nothing")]() mutable {
     for (Index task = 0; task < tasks.count; ++task) {
       if (tasks.read_table) kernel.setArg(0, buffers.back());

@@ -1,6 +1,7 @@
 #include "backend/opencl/api.hpp"
 
 // After the header above, which sets the OpenCL version.
+#include <sched.h>
 #include <starpu.h>
 
 #include <cstdlib>
@@ -36,8 +37,7 @@ void launch(void** buffers, void* argument) {
 }
 
 void count_call(void** buffers, void* /*argument*/) {
-  ++*reinterpret_cast<int*>(
-      STARPU_VECTOR_GET_PTR(buffers[0]));  // NOLINT(performance-no-int-to-ptr)
+  ++*reinterpret_cast<int*>(STARPU_VECTOR_GET_PTR(buffers[0]));
 }
 
 double time_tasks(const Tasks& tasks, starpu_codelet& codelet, Launcher& launcher) {
@@ -104,9 +104,13 @@ double time_with_pipeline(const Tasks& tasks, const char* depth) {
 }  // namespace
 
 double time_starpu(const Tasks& tasks) {
+  // StarPU may bind this thread to a core, which the peers of later rows would inherit.
+  cpu_set_t cores;
+  sched_getaffinity(0, sizeof cores, &cores);
   double best = std::numeric_limits<double>::infinity();
   for (const char* depth : {"0", "1", "2", "4"})
     best = std::min(best, time_with_pipeline(tasks, depth));
+  sched_setaffinity(0, sizeof cores, &cores);
   return best;
 }
 

@@ -140,7 +140,7 @@ INLINE void store_tile(local Panels* panels, Window out, long rows_above,
   Chunk old[TURNS(BLOCK_ROWS, SWEEP_COLS)];
   if (update.reads_old) fetch(old, out, BLOCK_ROWS, SWEEP_COLS);
 
-  barrier(CLK_LOCAL_MEM_FENCE);
+  barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
   if (get_local_id(0) < TEAMS * TEAM_SIZE) {
     UNROLL
     for (int col = 0; col < TILE_COLS; ++col) {

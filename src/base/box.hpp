@@ -19,7 +19,8 @@ struct Interval {
   Index size() const { return end - begin; }
   bool empty() const { return end <= begin; }
   bool contains(Interval other) const { return begin <= other.begin && other.end <= end; }
-  auto operator<=>(const Interval&) const = default;
+  auto operator<=>(const Interval&) const =
+      default;  // NOLINT(modernize-use-nullptr): a false alarm.
 };
 
 inline Interval intersection(Interval a, Interval b) {

@@ -38,7 +38,7 @@ void Workers::run(std::shared_ptr<Held> held) {
 }
 
 void Workers::call(Held& held, int number, Lock& lock) {
-  HostCall& call = std::get<HostCall>(held.operation.work);
+  auto& call = std::get<HostCall>(held.operation.work);
   const bool is_traced = tracer_ != nullptr && !held.cause;
   const bool is_flooded = std::exchange(expected_lately_, 0) > 0;
   lock.unlock();

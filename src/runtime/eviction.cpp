@@ -1,5 +1,7 @@
 #include "runtime/eviction.hpp"
 
+#include <utility>
+
 namespace weft::detail {
 namespace {
 
@@ -15,7 +17,10 @@ Tick until_next_use(const Replica& replica, Tick now) {
 
 }  // namespace
 
-Replica* EvictionOrder::victim(Tick now) const {
+Replica* EvictionOrder::victim(Tick now) {
+  if (!std::exchange(is_kept_, true)) {
+    order_.sort([](const Replica* a, const Replica* b) { return a->last_use > b->last_use; });
+  }
   if (order_.empty() || order_.back()->last_use == now) return nullptr;
   Replica* chosen = order_.back();
   if (chosen->period == 0) return chosen;

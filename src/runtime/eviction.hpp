@@ -17,14 +17,17 @@ class EvictionOrder {
 
   void add(Replica& replica) { replica.in_order = order_.insert(order_.begin(), &replica); }
   void remove(Replica& replica) { order_.erase(replica.in_order); }
-  void touch(Replica& replica) { order_.splice(order_.begin(), order_, replica.in_order); }
+  void touch(Replica& replica) {
+    if (is_kept_) order_.splice(order_.begin(), order_, replica.in_order);
+  }
 
   /// Null if all were used at `now`.
-  Replica* victim(Tick now) const;
+  Replica* victim(Tick now);
 
  private:
   Index budget_;
   std::list<Replica*> order_;  ///< The most recently used first.
+  bool is_kept_ = false;       ///< Until the first eviction, launches are spared the work.
 };
 
 }  // namespace weft::detail

@@ -14,8 +14,7 @@ Ticket ticket_of(const EventState& event) { return {{event.lane, event.sequence}
 
 StorageHandle::StorageHandle(std::shared_ptr<Runtime> runtime, ElementType type, Geometry geometry)
     : runtime_(std::move(runtime)),
-      storage_(std::make_unique<Storage>(*this, type, geometry,
-                                         runtime_->executor_.tracked_progress())) {}
+      storage_(std::in_place, *this, type, geometry, runtime_->executor_.tracked_progress()) {}
 
 StorageHandle::~StorageHandle() {
   const Lock lock(runtime_->mutex_);

@@ -3,6 +3,7 @@
 #include <list>
 #include <map>
 #include <memory>
+#include <optional>
 #include <utility>
 
 #include "exec/pool.hpp"
@@ -80,11 +81,11 @@ class StorageHandle : public std::enable_shared_from_this<StorageHandle> {
   ~StorageHandle();
 
   Runtime& runtime() const { return *runtime_; }
-  Storage& storage() const { return *storage_; }
+  Storage& storage() { return *storage_; }
 
  private:
   std::shared_ptr<Runtime> runtime_;
-  std::unique_ptr<Storage> storage_;
+  std::optional<Storage> storage_;  ///< So that it can be destroyed under the lock.
 };
 
 }  // namespace weft::detail

@@ -3,49 +3,46 @@
 #include <iterator>
 #include <map>
 #include <type_traits>
+#include <utility>
+#include <variant>
 
 #include "base/box.hpp"
 
 namespace weft::detail {
 
 /// Gives every point of a box a value, as runs along `Axis` of maps for the faster axes.
-/// Work is proportional to the pieces touched, and a box that nothing has cut is one piece.
+/// Work is proportional to the pieces touched. A box that nothing has cut is one piece, kept
+/// inline.
 template <class Value, std::size_t Axis = 2>
 class RegionMap {
  public:
-  explicit RegionMap(const Box& whole) : end_(whole[Axis].end) {
-    if constexpr (Axis == 0) {
-      runs_.try_emplace(0);
-    } else {
-      runs_.try_emplace(0, whole);
-    }
-  }
+  explicit RegionMap(const Box& whole) : content_(uncut(whole)), end_(whole[Axis].end) {}
 
   /// Calls `visitor(part, value)` for each piece that meets `box`, cut to it, in memory order.
   template <class Visitor>
-  void visit(const Box& outer, const Visitor& visitor) const {
-    if (runs_.size() == 1) return visit_inner(runs_.begin()->second, outer, visitor);
-    Box box = outer;
-    const Interval wanted = box[Axis];
-    for (auto run = run_at(runs_, wanted.begin); run != runs_.end() && run->first < wanted.end;) {
+  void visit(const Box& box, const Visitor& visitor) const {
+    if (const Inner* only = std::get_if<Inner>(&content_)) return visit_inner(*only, box, visitor);
+    const Runs& runs = std::get<Runs>(content_);
+    Box part = box;
+    for (auto run = run_at(runs, box[Axis].begin);
+         run != runs.end() && run->first < box[Axis].end;) {
       const auto& [begin, inner] = *run++;
-      box[Axis] = intersection(wanted, {begin, run == runs_.end() ? end_ : run->first});
-      visit_inner(inner, box, visitor);
+      part[Axis] = intersection(box[Axis], {begin, run == runs.end() ? end_ : run->first});
+      visit_inner(inner, part, visitor);
     }
   }
 
   /// Calls `change(value)` for the points of `box` alone, then joins pieces that became equal.
   template <class Change>
   void update(const Box& box, const Change& change) {
-    if (runs_.size() == 1 && box[Axis].size() == end_)
-      return update_inner(runs_.begin()->second, box, change);
-    auto run = split(box[Axis].begin);
-    const auto stop = split(box[Axis].end);
-    while (run != stop) {
-      update_inner(run->second, box, change);
-      run = join(run);
-    }
-    if (stop != runs_.end()) join(stop);
+    Inner* only = std::get_if<Inner>(&content_);
+    if (only != nullptr && box[Axis].size() == end_) return update_inner(*only, box, change);
+    Runs& runs = as_runs();
+    auto run = split(runs, box[Axis].begin);
+    const auto stop = split(runs, box[Axis].end);
+    for (; run != stop; run = join(runs, run)) update_inner(run->second, box, change);
+    if (stop != runs.end()) join(runs, stop);
+    if (runs.size() == 1) content_ = Inner(std::move(runs.begin()->second));
   }
 
   bool operator==(const RegionMap&) const = default;
@@ -53,6 +50,14 @@ class RegionMap {
  private:
   using Inner = std::conditional_t<Axis == 0, Value, RegionMap<Value, Axis == 0 ? 0 : Axis - 1>>;
   using Runs = std::map<Index, Inner>;  ///< By where each begins.
+
+  static Inner uncut(const Box& whole) {
+    if constexpr (Axis == 0) {
+      return {};
+    } else {
+      return Inner(whole);
+    }
+  }
 
   static void visit_inner(const Inner& inner, const Box& box, const auto& visitor) {
     if constexpr (Axis == 0) {
@@ -70,24 +75,31 @@ class RegionMap {
     }
   }
 
-  static auto run_at(auto& runs, Index point) {
-    return point == 0 ? runs.begin() : std::prev(runs.upper_bound(point));
+  Runs& as_runs() {
+    if (Inner* only = std::get_if<Inner>(&content_)) {
+      Runs runs;
+      runs.emplace(0, std::move(*only));
+      content_ = std::move(runs);
+    }
+    return std::get<Runs>(content_);
   }
 
+  static auto run_at(auto& runs, Index point) { return std::prev(runs.upper_bound(point)); }
+
   /// Makes a run begin at `point`.
-  typename Runs::iterator split(Index point) {
-    if (point == end_) return runs_.end();
-    const auto run = run_at(runs_, point);
-    return run->first == point ? run : runs_.emplace_hint(std::next(run), point, run->second);
+  typename Runs::iterator split(Runs& runs, Index point) const {
+    if (point == end_) return runs.end();
+    const auto run = run_at(runs, point);
+    return run->first == point ? run : runs.emplace_hint(std::next(run), point, run->second);
   }
 
   /// Lets the run before take `run` over if they are equal. Returns the run after.
-  typename Runs::iterator join(typename Runs::iterator run) {
-    const bool equal = run != runs_.begin() && std::prev(run)->second == run->second;
-    return equal ? runs_.erase(run) : std::next(run);
+  static typename Runs::iterator join(Runs& runs, typename Runs::iterator run) {
+    const bool equal = run != runs.begin() && std::prev(run)->second == run->second;
+    return equal ? runs.erase(run) : std::next(run);
   }
 
-  Runs runs_;
+  std::variant<Inner, Runs> content_;
   Index end_;
 };
 
