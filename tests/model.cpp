@@ -71,10 +71,9 @@ struct Step {
 /// One thread's share of a program: its own arrays, and a model of them.
 class Program {
  public:
-  Program(const weft::Context& context, const weft::Buffer<float>& table, std::uint64_t seed,
-          bool fails)
+  Program(const weft::Context& context, weft::Buffer<float> table, std::uint64_t seed, bool fails)
       : context_(&context),
-        table_(table),
+        table_(std::move(table)),
         kernel_(context.kernel(mix_source, "mix")),
         random_(seed),
         fails_(fails) {
