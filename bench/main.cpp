@@ -120,9 +120,11 @@ std::vector<Measurement> run_on(const weft::Context& context, const Options& opt
   Bench bench{context, device, std::nullopt, options.peers};
   fmt::print("\n{} {}\n", device.selector, device.name);
   // Not before it is needed: its large arrays would hide the growth of memory in `graph`.
-  const auto measure_rates_once = [&] {
-    if (bench.rates) return;
-    bench.rates = measure_rates(context);
+  const auto update_rates = [&] {
+    // A shared CPU's rates drift, so there each row gets its own.
+    const bool is_known = bench.rates.has_value();
+    if (on_cpu || !is_known) bench.rates = measure_rates(context);
+    if (is_known) return;
     fmt::print("(copies {:.0f} GB/s; {:.0f} GFLOP/s in float, {:.0f} in double)\n",
                bench.rates->bytes / 1e3, bench.rates->float_operations / 1e3,
                bench.rates->double_operations / 1e3);
@@ -131,7 +133,7 @@ std::vector<Measurement> run_on(const weft::Context& context, const Options& opt
   std::vector<Measurement> rows;
   for (const Case& task : cases) {
     try {
-      if (task.family != "graph") measure_rates_once();
+      if (task.family != "graph") update_rates();
       rows.push_back(measure(task, bench));
       rows.back().device = fmt::format("{} {}", device.selector, device.name);
       print_row(rows.back());

@@ -32,7 +32,7 @@ double time_of(const auto& launch) {
   launch().wait();
   std::vector<double> times(7);
   for (double& time : times) time = microseconds([&] { launch().wait(); });
-  return median(times);
+  return std::ranges::min(times);
 }
 
 double copy_rate(const weft::Context& context, bool on_cpu) {

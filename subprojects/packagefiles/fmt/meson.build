@@ -5,3 +5,4 @@ fmt_dep = declare_dependency(
   include_directories: headers,
   link_with: static_library('fmt', 'src/format.cc', include_directories: headers),
 )
+meson.override_dependency('fmt', fmt_dep)
