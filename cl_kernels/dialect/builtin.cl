@@ -1,5 +1,5 @@
 // Shorthands for weft's own kernels.
-#if SIMULATED  // Oclgrind can't run the annotations that inlining leaves.
+#ifdef NO_FORCED_INLINING
 #define INLINE static
 #else
 #define INLINE static inline __attribute__((always_inline))

@@ -28,8 +28,7 @@ std::mutex& turn_for(const std::string& disk_key) {
 Source source_of(const Variant& variant, const backend::DeviceInfo& device) {
   const bool nvidia = device.mapping == backend::Mapping::nvidia;
   std::string text =
-      fmt::format("#define SIMULATED {:d}\n#define TEAM_IS_ONE_ITEM {:d}\n#define NVIDIA_ARCH {}\n",
-                  device.description.kind == DeviceKind::simulator,
+      fmt::format("#define TEAM_IS_ONE_ITEM {:d}\n#define NVIDIA_ARCH {}\n",
                   device.mapping == backend::Mapping::cpu, nvidia ? device.nvidia_arch : 0);
   for (const auto& [name, value] : variant.macros) {
     text += fmt::format("#define {} {}\n", name, value);

@@ -18,6 +18,8 @@ std::uint64_t seed() {
   return value;
 }
 
+std::mt19937_64 choices;
+
 const std::vector<weft::DeviceDescription>& chosen() {
   static const auto devices = weft::chosen_devices();
   return devices;
@@ -53,7 +55,9 @@ struct Listener final : doctest::IReporter {
   explicit Listener(const doctest::ContextOptions& /*options*/) {}
 
   void test_case_start(const doctest::TestCaseData& test) override {
-    random().seed(seed() ^ std::hash<std::string_view>{}(test.m_name));
+    const std::size_t name = std::hash<std::string_view>{}(test.m_name);
+    random().seed(seed() ^ name);
+    choices.seed(full() ? ~seed() ^ name : name);
   }
   void test_run_end(const doctest::TestRunStats& stats) override {
     failed = stats.numTestCasesFailed;
@@ -87,7 +91,7 @@ std::mt19937_64& random() {
 }
 
 Index draw(Index low, Index high) {
-  return std::uniform_int_distribution<Index>(low, high)(random());
+  return std::uniform_int_distribution<Index>(low, high)(choices);
 }
 
 std::string selectors(int count) {

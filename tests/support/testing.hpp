@@ -28,7 +28,8 @@ bool full();
 
 /// Starts afresh for each test, from WEFT_TEST_SEED or else from a seed that the run prints.
 std::mt19937_64& random();
-/// Uniform in [low, high].
+/// Uniform in [low, high], for shapes and the like. Except in a full run it repeats, so that the
+/// same kernels are compiled and their cache helps.
 Index draw(Index low, Index high);
 
 template <class T>
