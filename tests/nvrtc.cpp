@@ -18,17 +18,27 @@ weft::backend::DeviceInfo nvidia(int arch) {
           .max_group = 1024};
 }
 
+const std::vector<const char*> no_stack = {"--ptxas-options=--warn-on-local-memory-usage",
+                                           "--ptxas-options=--warning-as-error"};
+
 void check_compiles(const Plan& plan, int arch, bool in_registers) {
   INFO(std::string(plan.variant.name), " for sm_", arch);
   const std::string source =
       translate(source_of(plan.variant, nvidia(arch)), weft::backend::Api::cuda);
-  std::vector<const char*> arguments;
-  if (in_registers)
-    arguments.push_back("--ptxas-options=--warn-on-local-memory-usage,--warning-as-error");
-  CHECK_NOTHROW(weft::backend::cuda::compile(source, arch, arguments));
+  CHECK_NOTHROW(weft::backend::cuda::compile(source, arch,
+                                             in_registers ? no_stack : std::vector<const char*>()));
 }
 
 TEST_SUITE("nvrtc") {
+  TEST_CASE("a kernel that uses the stack is noticed") {
+    const std::string source =
+        weft::jit::translate({"kernel void k(global int* x) { int a[99]; for (int i = 0; i < x[0]; "
+                              "++i) a[x[i]] = i; x[0] = a[x[1]]; }",
+                              "k"},
+                             weft::backend::Api::cuda);
+    check_error(ErrorCode::compile_failed, {"Local memory used"},
+                [&] { weft::backend::cuda::compile(source, 90, no_stack); });
+  }
   TEST_CASE_TEMPLATE("the built-in kernels compile, and exact ones use no stack", T, ALL_SCALARS) {
     for (const auto& [n, count, arch] :
          {std::tuple{32, 100000, 90}, {static_cast<int>(draw(1, 31)), 1000000, 90}, {7, 1, 75}}) {

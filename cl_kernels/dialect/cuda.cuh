@@ -2,6 +2,7 @@
 // The kernel follows inside this namespace, whose names hide CUDA's own.
 namespace weft {
 #define WEFT_END }
+#pragma nv_diag_suppress 186  // abs compares unsigned types with zero too.
 
 typedef unsigned char uchar;
 typedef unsigned short ushort;
