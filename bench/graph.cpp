@@ -96,17 +96,20 @@ Measurement measure_graph(const Case& task, const weft::Context& context,
   recording.run().wait();
   const Index memory_before = peak_memory();
   const Index run_before = submitter.tasks_run();
-  std::vector<double> times(tasks.count > 100000 ? 3 : 21);
+  std::vector<double> times(tasks.count > 100000 ? 3 : 41);
   std::vector<double> raw_times;
+  std::vector<double> excesses;
   for (double& time : times) {
     time = microseconds(run) / static_cast<double>(tasks.count);
     raw_times.push_back(microseconds(raw) / static_cast<double>(raw_tasks.count));
+    excesses.push_back(time - raw_times.back());
   }
   if (submitter.tasks_run() - run_before != tasks.count * std::ssize(times)) {
     throw std::runtime_error(fmt::format("{}: not every task has run", task.name));
   }
   Measurement row{task.name, "", median(times), tasks.on_host ? 0 : median(raw_times)};
   row.remark = fmt::format("peak memory +{} MiB", (peak_memory() - memory_before) >> 20);
+  if (!tasks.on_host) row.remark += fmt::format("; {:+.2f} on raw", median(excesses));
 #ifdef HAVE_STARPU
   if (with_peers && !replays && device.kind == weft::DeviceKind::cpu)
     row.peers["StarPU"] = time_starpu(raw_tasks);

@@ -23,10 +23,10 @@ model = static_library(
 
 # Each is the model test with one source file in which one statement does nothing.
 mutations = {
-  'read_after_write': ['track/tracker.cpp', 'dependencies.inputs.add(piece.find(replica)->writer)'],
+  'read_after_write': ['track/tracker.cpp', 'dependencies.inputs.add(holding.writer)'],
   'copy_after_write': ['track/tracker.cpp', '(source.is_copy .*).add(source.writer)'],
-  'write_after_write': ['track/tracker.cpp', 'dependencies.order.add(holding->writer)'],
-  'write_after_read': ['track/tracker.cpp', 'dependencies.order.add(holding->readers)'],
+  'write_after_write': ['track/tracker.cpp', 'dependencies.order.add(holding.writer)'],
+  'write_after_read': ['track/tracker.cpp', 'dependencies.order.add(holding.readers)'],
   'stale_replica': ['track/tracker.cpp', 'stale->readers.add(std::exchange(stale->writer, {}))'],
   'freed_memory': ['track/tracker.cpp', 'piece.get(replica).readers = work'],
   'between_lanes': ['exec/lanes.cpp', 'lanes_.lane..queue->wait_for(.passed.mark)'],

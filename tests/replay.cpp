@@ -113,6 +113,22 @@ TEST_SUITE("replay") {
     });
   }
 
+  TEST_CASE("the event of a run covers its uploads") {
+    const auto x = filled(context(), 1);
+    const weft::Recording step =
+        context().record([&] { x.assign(Floats{2}, {context().device(0)}); });
+    Gate gate(context(), x, 7);
+    const auto sum = filled(context(), 0);
+    const Adder add(context());
+    add(sum, x, 1, context().device(0));
+    const weft::Event event = step.run();
+    CHECK(!event.finished());
+    gate.open();
+    event.wait();
+    CHECK(x.to_host() == Floats{2});
+    CHECK(sum.to_host() == Floats{7});
+  }
+
   TEST_CASE("misuse is refused by name") {
     const Adder add(context());
     const auto x = filled(context(), 1);

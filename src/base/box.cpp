@@ -94,10 +94,9 @@ Interval Geometry::hull(const Box& box) const {
           offset(box[0].end, box[1].end - 1, box[2].end - 1)};
 }
 
-Region Geometry::region(Interval offsets) const {
-  if (offsets.empty()) return {};
+Region Geometry::folded(Interval offsets) const {
   if (offsets.size() == size()) return {whole(), offsets};
-  if (size() == extents[0]) return {Box{{offsets, {0, 1}, {0, 1}}}, offsets};
+
   std::vector<Box> boxes;
   append_boxes(*this, offsets, boxes);
   return {std::move(boxes), offsets};

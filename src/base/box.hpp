@@ -85,9 +85,16 @@ struct Geometry {
   Interval hull(const Box& box) const;
 
   /// At most five boxes.
-  Region region(Interval offsets) const;
+  Region region(Interval offsets) const {
+    if (offsets.empty()) return {};
+    if (extents[1] * extents[2] == 1) return {Box{{offsets, {0, 1}, {0, 1}}}, offsets};
+    return folded(offsets);
+  }
   /// One box where the pitches are this geometry's; otherwise boxes for every run.
   Region region(const Strided& elements) const;
+
+ private:
+  Region folded(Interval offsets) const;
 };
 
 }  // namespace weft::detail

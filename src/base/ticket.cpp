@@ -5,33 +5,14 @@
 
 namespace weft::detail {
 
-void Ticket::settle() {
-  if (!promise || held() || failed()) return;
-  position = promise->position;
-  promise.reset();
-}
-
-void TicketSet::add(const Ticket& ticket) {
-  if (ticket.promise) {
-    add(ticket.promise);
-  } else {
-    add(ticket.position);
-  }
-}
-
-void TicketSet::add(const TicketSet& other) {
-  for (const Position position : other.positions_) add(position);
-  for (const auto& promise : other.promises_) add(promise);
-}
-
 void TicketSet::add(Position position) {
   if (position.sequence == 0) return;
-  const auto known = std::ranges::find(positions_, position.lane, &Position::lane);
-  if (known == positions_.end()) {
-    positions_.push_back(position);
-  } else {
-    known->sequence = std::max(known->sequence, position.sequence);
+  for (Position& known : positions_) {
+    if (known.lane != position.lane) continue;
+    known.sequence = std::max(known.sequence, position.sequence);
+    return;
   }
+  positions_.push_back(position);
 }
 
 void TicketSet::add(const std::shared_ptr<Promise>& promise) {
@@ -62,11 +43,6 @@ void TicketSet::prune(const Progress& progress) {
   settle();
   std::erase_if(promises_, [](const auto& promise) { return !promise->held; });
   std::erase_if(positions_, [&](Position position) { return progress.reached(position); });
-}
-
-void TicketSet::clear() {
-  positions_.clear();
-  promises_.clear();
 }
 
 }  // namespace weft::detail

@@ -45,7 +45,11 @@ struct Ticket {
   bool held() const { return promise && promise->held; }
   bool failed() const { return promise && promise->failure; }
   /// Trades a promise that was kept for its position.
-  void settle();
+  void settle() {
+    if (!promise || held() || failed()) return;
+    position = promise->position;
+    promise.reset();
+  }
 
   bool operator==(const Ticket&) const = default;
 };
@@ -61,11 +65,23 @@ struct Progress {
 /// table take the space of one for each lane.
 class TicketSet {
  public:
-  void add(const Ticket& ticket);
-  void add(const TicketSet& other);
+  void add(const Ticket& ticket) {
+    if (ticket.promise) {
+      add(ticket.promise);
+    } else if (ticket.position.sequence != 0) {
+      add(ticket.position);
+    }
+  }
+  void add(const TicketSet& other) {
+    for (const Position position : other.positions_) add(position);
+    for (const auto& promise : other.promises_) add(promise);
+  }
   /// Forgets the work that has ended, failures included.
   void prune(const Progress& progress);
-  void clear();
+  void clear() {
+    positions_.clear();
+    if (!promises_.empty()) promises_.clear();
+  }
   void erase_if(const auto& unwanted) { std::erase_if(positions_, unwanted); }
 
   bool all_of(const auto& holds) const {

@@ -73,8 +73,7 @@ Executor::~Executor() {
 
 /// A driver would hold the issuing thread for a copy with ordinary memory, so a worker does those.
 void Executor::move_to_host_if_blocking(Operation& operation) {
-  auto* copy = std::get_if<backend::Copy>(&operation.work);
-  if (copy == nullptr) return;
+  auto* copy = &std::get<backend::Copy>(operation.work);
   *copy = backend::simplified(*copy);
   if (operation.device == host) {
     operation.work = HostCall{make_host_body([copy = *copy](HostArrays) {
@@ -114,14 +113,14 @@ void Executor::trace(Operation& operation, const Dependencies& dependencies) {
 
 Ticket Executor::submit(Operation& operation, Dependencies& dependencies) {
   if (tracer_ != nullptr) trace(operation, dependencies);
-  move_to_host_if_blocking(operation);
+  if (std::holds_alternative<backend::Copy>(operation.work)) move_to_host_if_blocking(operation);
   if (!dependencies.order.promises().empty()) dependencies.order.prune(progress());
   if (std::holds_alternative<HostCall>(operation.work) || lost(operation.device) ||
       !can_issue(operation, dependencies.inputs) || !can_issue(operation, dependencies.order)) {
     return hold(operation, dependencies);
   }
   const Position position = issue(operation, dependencies);
-  run_ready();
+  if (!ready_.empty()) run_ready();
   return {position, nullptr};
 }
 

@@ -60,8 +60,8 @@ Lanes::Lanes(std::span<const std::unique_ptr<backend::Device>> devices, Counters
 
 LaneId Lanes::busy_lane(const TicketSet& work, bool at_tail) const {
   for (const Position position : work.positions()) {
-    const bool computes = position.lane % lanes_per_device < compute_lanes;
-    if (computes && !progress_.reached(position) && (!at_tail || position == tail(position.lane))) {
+    if (at_tail && position != tail(position.lane)) continue;
+    if (!progress_.reached(position) && position.lane % lanes_per_device < compute_lanes) {
       return position.lane;
     }
   }
@@ -75,20 +75,17 @@ LaneId Lanes::choose_for_launch(int device, const Dependencies& dependencies) {
   if (lane == count()) lane = busy_lane(dependencies.order, false);
   if (lane != count()) return lane;
 
-  const LaneId first = device * lanes_per_device;
-  for (lane = first; lane < first + compute_lanes; ++lane) {
-    if (progress_.reached(tail(lane))) return lane;
-  }
   // Changing lanes for every task costs a driver time, and gains nothing once all have plenty.
   Turn& turn = turns_[device];
-  if (turn.left == 0) {
-    turn.lane = (turn.lane + 1) % compute_lanes;
-    const Sequence queued =
-        lanes_[first + turn.lane].issued - progress_.finished[first + turn.lane];
-    turn.left = std::clamp<Sequence>(queued / 2, 1, longest_turn);
+  if (turn.left == 0 || queued(turn.lane) == 0) {
+    const LaneId first = turn.lane = device * lanes_per_device;
+    for (lane = first + 1; lane < first + compute_lanes; ++lane) {
+      if (queued(lane) < queued(turn.lane)) turn.lane = lane;
+    }
+    turn.left = std::clamp<Sequence>(queued(turn.lane) / 2, 1, longest_turn);
   }
   --turn.left;
-  return first + turn.lane;
+  return turn.lane;
 }
 
 /// An upload that waited for a kernel on the upload lane would stall all others behind it.
@@ -105,16 +102,13 @@ LaneId Lanes::choose_for_copy(int device, const backend::Copy& copy,
   return lane != count() && copy.bytes() < large_copy ? lane : first + download_lane;
 }
 
-void Lanes::wait_natively(LaneId lane, const TicketSet& work) {
-  for (const Position position : work.positions()) {
-    if (position.lane == lane || progress_.reached(position)) continue;
-    Sequence& awaited = lanes_[lane].awaited[position.lane % lanes_per_device];
-    if (position.sequence <= awaited) continue;
-    const Checkpoint& passed = checkpoint(position);
-    lanes_[lane].queue->wait_for(*passed.mark);
-    awaited = passed.sequence;
-    ++counters_->waits;
-  }
+void Lanes::wait_natively(LaneId lane, Position position) {
+  Sequence& awaited = lanes_[lane].awaited[position.lane % lanes_per_device];
+  if (position.sequence <= awaited) return;
+  const Checkpoint& passed = checkpoint(position);
+  lanes_[lane].queue->wait_for(*passed.mark);
+  awaited = passed.sequence;
+  ++counters_->waits;
 }
 
 Position Lanes::issue(const Operation& operation, const Dependencies& dependencies) {
@@ -122,8 +116,11 @@ Position Lanes::issue(const Operation& operation, const Dependencies& dependenci
   const LaneId id = copy != nullptr ? choose_for_copy(operation.device, *copy, dependencies)
                                     : choose_for_launch(operation.device, dependencies);
   Lane& lane = lanes_[id];
-  wait_natively(id, dependencies.inputs);
-  wait_natively(id, dependencies.order);
+  for (const TicketSet* work : {&dependencies.inputs, &dependencies.order}) {
+    for (const Position position : work->positions()) {
+      if (position.lane != id && !progress_.reached(position)) wait_natively(id, position);
+    }
+  }
   if (tracer_ == nullptr) {
     lane.issued += issue_to(*lane.queue, operation);
   } else {

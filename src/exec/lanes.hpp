@@ -59,11 +59,12 @@ class Lanes {
     Sequence left = 0;
   };
 
+  Sequence queued(LaneId lane) const { return lanes_[lane].issued - progress_.finished[lane]; }
   LaneId choose_for_launch(int device, const Dependencies& dependencies);
   LaneId choose_for_copy(int device, const backend::Copy& copy, const Dependencies& dependencies);
   /// The compute lane of an unfinished member of `work`, or `count()`.
   LaneId busy_lane(const TicketSet& work, bool at_tail) const;
-  void wait_natively(LaneId lane, const TicketSet& work);
+  void wait_natively(LaneId lane, Position position);
 
   std::vector<Lane> lanes_;
   std::vector<Turn> turns_;

@@ -12,7 +12,20 @@ namespace {
 constexpr Index busy_blocks = 8;
 constexpr Index busy_bytes = 64 * mebibyte;
 
+constexpr Index fewest_in_slab = 8;
+constexpr Index most_in_slab = 1024;
+
 }  // namespace
+
+/// An allocation that blocks share. Those that the pool has dropped count as taken until all are.
+struct Slab : backend::Resource {
+  Slab(Pool& owner, Index bytes) : pool(&owner), memory(owner.source_.allocate(bytes)) {}
+  ~Slab() override { pool->taken_bytes_ -= stranded_bytes; }
+
+  Pool* pool;
+  std::unique_ptr<backend::Memory> memory;
+  Index stranded_bytes = 0;
+};
 
 Lease::~Lease() {
   if (block.memory) pool_->give(std::move(block));
@@ -41,6 +54,23 @@ Lease Pool::allocate(Index bytes) {
   return {*this, std::move(block)};
 }
 
+void Pool::add_slab(Index block_bytes, Index blocks) {
+  const auto slab = std::make_shared<Slab>(*this, block_bytes * blocks);
+  std::deque<Block>& alike = free_[block_bytes];
+  for (Index number = blocks - 1; number >= 0; --number) {
+    alike.push_front(
+        {{slab, slab->memory.get()}, block_bytes, {}, slab.get(), number * block_bytes});
+  }
+  free_bytes_ += block_bytes * blocks;
+}
+
+/// Before a block that counts as neither taken nor free is destroyed.
+void Pool::drop(const Block& block) {
+  if (block.slab == nullptr) return;
+  block.slab->stranded_bytes += block.bytes;
+  taken_bytes_ += block.bytes;
+}
+
 Lease Pool::reuse(std::deque<Block>& blocks) {
   Block block = std::move(blocks.front());
   blocks.pop_front();
@@ -56,22 +86,26 @@ Lease Pool::take(Index bytes) {
          format_bytes(bytes), format_bytes(source_.largest), source_.name);
   }
   bytes = rounded(bytes);
-  const Index room = source_.budget - taken_bytes_ - bytes;
+  const auto is_full = [&] { return taken_bytes_ + free_bytes_ + bytes > source_.budget; };
   if (auto& blocks = free_[bytes]; !blocks.empty()) {
     blocks.front().users.prune(executor_->progress());
     const Index queued = std::ssize(blocks);
     if (blocks.front().users.empty() || queued >= busy_blocks || queued * bytes >= busy_bytes ||
-        free_bytes_ > room) {
+        is_full()) {
       return reuse(blocks);
     }
   }
-  trim(std::min(source_.spare, room));
-  if (free_bytes_ > room) {
+  trim(std::min(source_.spare, source_.budget - taken_bytes_ - bytes));
+  if (is_full()) {
     fail(ErrorCode::out_of_memory, "{} has no room for {}: {} of its {} are in use", source_.name,
          format_bytes(bytes), format_bytes(taken_bytes_ + free_bytes_),
          format_bytes(source_.budget));
   }
-  return allocate(bytes);
+  const Index blocks = std::min(source_.slab / bytes, most_in_slab);
+  if (blocks < fewest_in_slab || taken_bytes_ + free_bytes_ > source_.budget / 2)
+    return allocate(bytes);
+  add_slab(bytes, blocks);
+  return reuse(free_[bytes]);
 }
 
 Lease Pool::take_idle(Index bytes) {
@@ -95,6 +129,7 @@ bool Pool::shed(Lock& lock) {
   taken_bytes_ += block.bytes;
   executor_->await(block.users, lock);
   taken_bytes_ -= block.bytes;
+  drop(block);
   return true;
 }
 
@@ -109,6 +144,7 @@ void Pool::trim(Index keep) {
   if (free_bytes_ <= keep) return;
   for (auto& [bytes, blocks] : free_) {
     while (free_bytes_ > keep && !blocks.empty() && executor_->ended(blocks.front().users)) {
+      drop(blocks.front());
       blocks.pop_front();
       free_bytes_ -= bytes;
     }

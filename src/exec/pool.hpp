@@ -10,13 +10,16 @@
 
 namespace weft::detail {
 
-struct Block {
-  std::unique_ptr<backend::Memory> memory;
-  Index bytes = 0;
-  TicketSet users;  ///< Work that may still touch it.
-};
-
 class Pool;
+struct Slab;
+
+struct Block {
+  std::shared_ptr<backend::Memory> memory;
+  Index bytes = 0;
+  TicketSet users;       ///< Work that may still touch it.
+  Slab* slab = nullptr;  ///< If it shares `memory` with other blocks.
+  Index offset = 0;      ///< Where it starts in `memory` then.
+};
 
 /// A block that goes back to its pool by itself, which must happen under the context's lock.
 class Lease {
@@ -47,6 +50,8 @@ class Pool {
     Index budget = 0;
     Index largest = 0;  ///< The most that one block may hold.
     Index spare = 0;    ///< Free blocks beyond this go back to the driver.
+    /// Small blocks share allocations of up to this size, which saves a driver time at each launch.
+    Index slab = 0;
   };
 
   Pool(Source source, Executor& executor) : source_(std::move(source)), executor_(&executor) {}
@@ -73,16 +78,19 @@ class Pool {
 
  private:
   friend class Lease;
+  friend struct Slab;
 
   void give(Block block);
   Lease allocate(Index bytes);
+  void add_slab(Index block_bytes, Index blocks);
+  void drop(const Block& block);
   Lease reuse(std::deque<Block>& blocks);
 
   Source source_;
   Executor* executor_;
-  std::map<Index, std::deque<Block>, std::greater<>> free_;  ///< By size, oldest first.
   Index taken_bytes_ = 0;
   Index free_bytes_ = 0;
+  std::map<Index, std::deque<Block>, std::greater<>> free_;  ///< By size, oldest first.
 };
 
 }  // namespace weft::detail

@@ -26,7 +26,7 @@ bool repays_exact_kernel(Index bytes) { return bytes >= mebibyte; }
 
 Task task_for(Runtime& runtime, int device, const Plan& plan) {
   Task task;
-  task.start(8);
+  task.reserve_arguments();
   task.device = device;
   task.launch.kernel = &runtime.kernels(device).get(plan.variant);
   task.launch.groups = plan.groups;

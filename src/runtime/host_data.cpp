@@ -109,10 +109,10 @@ int Runtime::upload_target(Storage& storage, const Region& region) {
   return fits ? device : host;
 }
 
-void Runtime::upload(Storage& storage, const Region& region, const std::byte* values, Device device,
-                     const Call& call) {
+TicketSet Runtime::upload(Storage& storage, const Region& region, const std::byte* values,
+                          Device device, const Call& call) {
   const int target = device ? index_of(device) : upload_target(storage, region);
-  if (region.empty()) return;
+  if (region.empty()) return {};
   const Index element_bytes = storage.type.bytes;
   Task task{.device = target, .uses = {{&storage, region, Mode::overwrite}}};
   if (Recorder* recorder = Recorder::of(*this)) {
@@ -121,11 +121,12 @@ void Runtime::upload(Storage& storage, const Region& region, const std::byte* va
         {std::move(task), call,
          std::make_shared<std::vector<std::byte>>(values, values + region.size() * element_bytes),
          device});
-    return;
+    return {};
   }
   Lock lock(mutex_);
   memories_.staging_pool(target).throttle(lock);
 
+  TicketSet copies;
   std::deque<Ticket> unhindered;
   for_each_chunk(storage, region, [&](const Box& chunk, const backend::Place& in_array) {
     executor_.throttle(lock);
@@ -147,11 +148,13 @@ void Runtime::upload(Storage& storage, const Region& region, const std::byte* va
         target, backend::Copy{staged, storage.place(replica, chunk), storage.extents(chunk)}, call};
     const Ticket ticket = executor_.submit(copy, dependencies);
     staging.block.users.add(ticket);
+    copies.add(ticket);
     storage.tracker.record_write(chunk, replica.id, ticket, nullptr);
     if (target != host) counters_.bytes_from_host += bytes;
     // Waiting for these keeps the staging small and in the cache, and never waits for a kernel.
     if (dependencies.order.empty()) unhindered.push_back(ticket);
   });
+  return copies;
 }
 
 void Runtime::download(Storage& storage, const Region& region, std::byte* values,
@@ -162,13 +165,8 @@ void Runtime::download(Storage& storage, const Region& region, std::byte* values
   }
   const Index element_bytes = storage.type.bytes;
   Lock lock(mutex_);
-  Tracker::Survey survey;
-  storage.tracker.survey(region, survey);
-  if (!survey.written) {
-    fail(ErrorCode::unwritten_data, "some of the {} elements have never been written",
-         region.size());
-  }
-  Checks::Inquiry inquiry = checks_.inquire(Checks::merged(survey.suspects), call);
+  const Use input{&storage, region};
+  Checks::Inquiry inquiry = checks_.inquire(Checks::merged(survey_inputs({&input, 1})), call);
 
   Downloads downloads(executor_, values, lock);
   for_each_chunk(storage, region, [&](const Box& chunk, const backend::Place& in_array) {

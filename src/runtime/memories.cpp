@@ -12,6 +12,7 @@ namespace {
 constexpr Index alignment = 128;
 constexpr Index unlimited = std::numeric_limits<Index>::max() / 2;
 constexpr Index host_spare = 256 * mebibyte;
+constexpr Index largest_slab = 2 * mebibyte;
 
 /// A smaller storage is allocated whole wherever any of it is needed.
 constexpr Index small_on_device = 64 * mebibyte;
@@ -79,13 +80,17 @@ Memories::Memories(std::span<const std::unique_ptr<backend::Device>> devices, In
       return device->info.needs_pinning ? device->allocate_pinned(bytes)
                                         : backend::allocate_on_host(bytes);
     };
+    // A simulator finds overruns only at the ends of allocations.
+    const Index slab =
+        info.description.kind == DeviceKind::simulator ? 0 : std::min({budget / 256, largest_slab, info.max_allocation});
+    const Pool::Source own = {name,       on_device, budget, std::min(info.max_allocation, budget),
+                              usable / 8, slab};
     const Pool::Source pinned = {"the host", on_host, pinned_budget, largest_pinned, pinned_budget};
-    pools_.push_back(
-        {{{name, on_device, budget, std::min(info.max_allocation, budget), usable / 8}, executor},
-         {{name, on_device, unlimited, unlimited, mebibyte}, executor},
-         {pinned, executor},
-         {pinned, executor},
-         EvictionOrder(budget)});
+    pools_.push_back({{own, executor},
+                      {{name, on_device, unlimited, unlimited, mebibyte}, executor},
+                      {pinned, executor},
+                      {pinned, executor},
+                      EvictionOrder(budget)});
   }
 }
 
@@ -129,13 +134,18 @@ Interval Memories::range_to_allocate(Storage& storage, int device, Interval rang
 }
 
 Replica* Memories::find(Storage& storage, int device, Interval range) {
-  const auto after = storage.replicas.upper_bound({device, range.begin});
-  if (after == storage.replicas.begin()) return nullptr;
-  Replica& replica = std::prev(after)->second;
-  if (replica.device != device || !replica.range.contains(range)) return nullptr;
-  replica.last_use = now_;
-  if (device != host) pools_[device].order.touch(replica);
-  return &replica;
+  const auto covers = [&](const Replica& replica) {
+    return replica.device == device && replica.range.contains(range);
+  };
+  Replica* replica = storage.replicas.empty() ? nullptr : &storage.replicas.begin()->second;
+  if (storage.replicas.size() > 1) {
+    const auto after = storage.replicas.upper_bound({device, range.begin});
+    if (after != storage.replicas.begin()) replica = &std::prev(after)->second;
+  }
+  if (replica == nullptr || !covers(*replica)) return nullptr;
+  replica->last_use = now_;
+  if (device != host) pools_[device].order.touch(*replica);
+  return replica;
 }
 
 Replica& Memories::reserve(Storage& storage, int device, Interval range, const Call& call,
@@ -148,8 +158,8 @@ Replica& Memories::reserve(Storage& storage, int device, Interval range, const C
                .device = device,
                .range = range,
                .lease = allocate(device, wish.partner, bytes_for(storage, range)),
-               .origin = skipped % alignment - skipped,
                .last_use = now_};
+  made.origin = made.lease.block.offset + skipped % alignment - skipped;
   storage.tracker.inherit(region_of(made), made.id, made.lease.block.users);
 
   const std::vector<Replica*> contained = within(storage, device, range);

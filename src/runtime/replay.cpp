@@ -20,7 +20,7 @@ class Replay {
       // A status that was taken within the recording is taken in every run.
       if (task.check && !task.check->state()->taken) checks_.insert(task.check.get());
       has_host_tasks_ = has_host_tasks_ || task.body;
-      can_fuse_ = can_fuse_ && !(task.body && std::ranges::any_of(task.uses, &Use::writes));
+      can_fuse_ = can_fuse_ && !task.may_poison();
     }
     if (can_fuse_) waves_ = plan_waves(*runtime_, items_);
   }
@@ -62,7 +62,8 @@ class Replay {
   void submit(const Recorded& item, TicketSet& work) {
     if (item.input) {
       const Use& target = item.task.uses.front();
-      runtime_->upload(*target.storage, target.region, item.input->data(), item.device, item.call);
+      runtime_->unite(work, runtime_->upload(*target.storage, target.region, item.input->data(),
+                                             item.device, item.call));
     } else {
       runtime_->submit({&item.task, 1}, item.call, work);
     }

@@ -71,11 +71,9 @@ Runtime& runtime_of(const std::shared_ptr<StorageHandle>& handle, const char* na
   return handle->runtime();
 }
 
-Storage& Runtime::storage_of(const std::shared_ptr<StorageHandle>& handle, const char* name) const {
-  if (&runtime_of(handle, name) != this) {
-    fail(ErrorCode::invalid_argument, "{} belongs to another context", name);
-  }
-  return handle->storage();
+void Runtime::refuse(const std::shared_ptr<StorageHandle>& foreign, const char* name) {
+  runtime_of(foreign, name);
+  fail(ErrorCode::invalid_argument, "{} belongs to another context", name);
 }
 
 std::vector<Home> Runtime::homes(const Storage& storage, const Region& region) {

@@ -45,7 +45,10 @@ class Runtime : public std::enable_shared_from_this<Runtime> {
 
   std::shared_ptr<StorageHandle> make_storage(ElementType type, Geometry geometry);
   /// The storage behind a handle, which must be one of this context's.
-  Storage& storage_of(const std::shared_ptr<StorageHandle>& handle, const char* name) const;
+  Storage& storage_of(const std::shared_ptr<StorageHandle>& handle, const char* name) const {
+    if (!handle || &handle->runtime() != this) refuse(handle, name);
+    return handle->storage();
+  }
   /// Where `region` lives, in memory order; empty if it is on no device.
   std::vector<Home> homes(const Storage& storage, const Region& region);
 
@@ -66,8 +69,9 @@ class Runtime : public std::enable_shared_from_this<Runtime> {
   void exchange(Storage& a, Storage& b);
 
   /// Copies packed `values` into a region, on `device` or else where the region lives.
-  void upload(Storage& storage, const Region& region, const std::byte* values, Device device,
-              const Call& call);
+  /// Returns the copies, which need `values` no longer.
+  TicketSet upload(Storage& storage, const Region& region, const std::byte* values, Device device,
+                   const Call& call);
   /// Waits for a region and packs it into `values`. Throws if it stems from a failure.
   void download(Storage& storage, const Region& region, std::byte* values, const Call& call);
 
@@ -86,12 +90,19 @@ class Runtime : public std::enable_shared_from_this<Runtime> {
  private:
   friend class StorageHandle;
 
+  [[noreturn]] static void refuse(const std::shared_ptr<StorageHandle>& foreign, const char* name);
+
   Index footprint(const Task& task) const;
   void prefetch(std::span<const Task> tasks, const Call& call, Lock& lock);
   void find_replicas(std::span<const Use> uses, int device, const Call& call, bool exact);
   void reserve(const Task& task, const Call& call, Lock& lock);
   void fetch(const Task& task, const Call& call);
-  FlagPage* prepare(const Task& task, std::size_t flags, const Call& call, Lock& lock);
+  void prepare(const Task& task, const Call& call, Lock& lock);
+  bool prepare_resident(const Task& task, std::vector<SuspectsPtr>& suspects);
+  bool prepare(const Task& task, std::vector<SuspectsPtr>& suspects, const Call& call, Lock& lock);
+  FlagPage* page_for(const Task& task, std::size_t flags, const Call& call, Lock& lock);
+  void record(const Task& task, bool is_resident, const Ticket& ticket,
+              const SuspectsPtr& suspects);
   void record(const Task& task, const Ticket& ticket, const auto& suspects_of);
 
   Ticket commit(const Task& task, const Call& call, Lock& lock);
@@ -115,6 +126,7 @@ class Runtime : public std::enable_shared_from_this<Runtime> {
 
   // Of the task being committed; kept so that a launch allocates nothing.
   std::vector<Replica*> replicas_;
+  std::vector<std::pair<const Tracker*, Tracker::Resident>> residents_;
   Dependencies dependencies_;
   Operation launch_;
 };

@@ -7,26 +7,6 @@
 #include "runtime/segment.hpp"
 
 namespace weft::detail {
-namespace {
-
-/// Appends the suspects of what a use reads.
-void survey_input(const Use& use, Tracker::Survey& survey) {
-  if (!use.reads() || use.region.empty()) return;
-  use.storage->tracker.survey(use.region, survey);
-  if (!survey.written) {
-    fail(ErrorCode::unwritten_data,
-         "it reads an operand of {} elements, of which some have never been written",
-         use.region.size());
-  }
-}
-
-std::vector<SuspectsPtr> survey_inputs(std::span<const Use> uses) {
-  Tracker::Survey survey;
-  for (const Use& use : uses) survey_input(use, survey);
-  return std::move(survey.suspects);
-}
-
-}  // namespace
 
 /// Throws if the task can't fit its device even alone.
 Index Runtime::footprint(const Task& task) const {
@@ -107,8 +87,8 @@ void Runtime::prefetch(std::span<const Task> tasks, const Call& call, Lock& lock
 }
 
 /// Leaves the task's replicas and dependencies in `replicas_` and `dependencies_`. The lock is not
-/// released between here and `record`. Returns a page with `flags` free slots, if any are wanted.
-FlagPage* Runtime::prepare(const Task& task, std::size_t flags, const Call& call, Lock& lock) {
+/// released between here and `record`.
+void Runtime::prepare(const Task& task, const Call& call, Lock& lock) {
   reserve(task, call, lock);
   fetch(task, call);
   dependencies_.clear();
@@ -120,6 +100,39 @@ FlagPage* Runtime::prepare(const Task& task, std::size_t flags, const Call& call
         use.storage->tracker.before_write(box, replicas_[number]->id, dependencies_);
     }
   }
+}
+
+/// `prepare` in one pass, for a task whose operands are all resident; false for any other.
+bool Runtime::prepare_resident(const Task& task, std::vector<SuspectsPtr>& suspects) {
+  memories_.tick();
+  replicas_.clear();
+  residents_.clear();
+  dependencies_.clear();
+  for (const Use& use : task.uses) {
+    Replica* replica =
+        use.region.empty() ? nullptr : memories_.find(*use.storage, task.device, use.range);
+    replicas_.push_back(replica);
+    if (use.region.empty()) continue;
+    if (replica == nullptr) return false;
+    Tracker& tracker = use.storage->tracker;
+    residents_.emplace_back(&tracker, tracker.before_use(use.region, replica->id, use.reads(),
+                                                         use.writes(), dependencies_, suspects));
+    if (residents_.back().second.piece == nullptr) return false;
+  }
+  return true;
+}
+
+/// Also gives the suspects of all inputs. Returns whether the operands were resident.
+bool Runtime::prepare(const Task& task, std::vector<SuspectsPtr>& suspects, const Call& call,
+                      Lock& lock) {
+  if (prepare_resident(task, suspects)) return true;
+  suspects = survey_inputs(task.uses);
+  prepare(task, call, lock);
+  return false;
+}
+
+/// A page with `flags` free slots, which the task being committed then waits for; null for 0.
+FlagPage* Runtime::page_for(const Task& task, std::size_t flags, const Call& call, Lock& lock) {
   if (flags == 0) return nullptr;
   FlagPage& page = checks_.open_page(task.device, flags, call, lock);
   dependencies_.inputs.add(page.cleared);
@@ -144,9 +157,18 @@ void Runtime::record(const Task& task, const Ticket& ticket, const auto& suspect
   }
 }
 
+void Runtime::record(const Task& task, bool is_resident, const Ticket& ticket,
+                     const SuspectsPtr& suspects) {
+  if (!is_resident) {
+    return record(task, ticket, [&](std::size_t) -> const SuspectsPtr& { return suspects; });
+  }
+  for (const auto& [tracker, use] : residents_) tracker->record(use, ticket, suspects);
+}
+
 Ticket Runtime::commit_launch(const Task& task, const Call& call, Lock& lock) {
-  std::vector<SuspectsPtr> suspects = survey_inputs(task.uses);
-  const FlagPage* page = prepare(task, task.check ? 1 : 0, call, lock);
+  std::vector<SuspectsPtr> suspects;
+  const bool is_resident = prepare(task, suspects, call, lock);
+  const FlagPage* page = page_for(task, task.check ? 1 : 0, call, lock);
   launch_.device = task.device;
   launch_.call = call;
   auto& launch = std::get<backend::Launch>(launch_.work) = task.launch;
@@ -159,8 +181,7 @@ Ticket Runtime::commit_launch(const Task& task, const Call& call, Lock& lock) {
     suspects.push_back(
         checks_.fill_slot(task.device, {task.check->state(), task.first_entry, ticket}));
   }
-  const SuspectsPtr stain = Checks::merged(suspects);
-  record(task, ticket, [&](std::size_t) -> const SuspectsPtr& { return stain; });
+  record(task, is_resident, ticket, suspects.empty() ? nullptr : Checks::merged(suspects));
   return ticket;
 }
 
@@ -185,10 +206,10 @@ std::shared_ptr<HostBody> Runtime::guarded(std::shared_ptr<HostBody> body,
 }
 
 Ticket Runtime::commit_host_call(const Task& task, const Call& call, Lock& lock) {
-  const SuspectsPtr suspects = Checks::merged(survey_inputs(task.uses));
-  prepare(task, 0, call, lock);
+  std::vector<SuspectsPtr> suspects;
+  const bool is_resident = prepare(task, suspects, call, lock);
   HostCall work{.arrays = std::vector<std::span<std::byte>>(task.uses.size()),
-                .may_poison = std::ranges::any_of(task.uses, &Use::writes)};
+                .may_poison = task.may_poison()};
   for (std::size_t number = 0; number < task.uses.size(); ++number) {
     const auto& [storage, region, mode, range] = task.uses[number];
     if (region.empty()) continue;
@@ -196,10 +217,10 @@ Ticket Runtime::commit_host_call(const Task& task, const Call& call, Lock& lock)
     work.arrays[number] = {start.memory->host + start.offset,
                            static_cast<std::size_t>(region.hull.size() * storage->type.bytes)};
   }
-  work.body = guarded(task.body, checks_.inquire(suspects, call));
+  work.body = guarded(task.body, checks_.inquire(Checks::merged(suspects), call));
   Operation operation{host, std::move(work), call};
   Ticket ticket = executor_.submit(operation, dependencies_);
-  record(task, ticket, [](std::size_t) { return nullptr; });
+  record(task, is_resident, ticket, nullptr);
   return ticket;
 }
 
@@ -235,7 +256,8 @@ Ticket Runtime::commit_segment(const Task& task, const Call& call, Lock& lock) {
     inputs.resize(task.uses.size());
     inputs[number] = Checks::merged(suspects);
   }
-  const FlagPage* page = prepare(task, segment.checked.size(), call, lock);
+  prepare(task, call, lock);
+  const FlagPage* page = page_for(task, segment.checked.size(), call, lock);
   bake(segment, task.device, call);
 
   Baked work{segment.graph, std::ssize(segment.steps)};

@@ -4,6 +4,19 @@
 
 namespace weft::detail {
 
+std::vector<SuspectsPtr> survey_inputs(std::span<const Use> uses) {
+  Tracker::Survey survey;
+  for (const Use& use : uses) {
+    if (!use.reads() || use.region.empty()) continue;
+    use.storage->tracker.survey(use.region, survey);
+    if (!survey.written) {
+      fail(ErrorCode::unwritten_data, "it reads {} elements, of which some have never been written",
+           use.region.size());
+    }
+  }
+  return std::move(survey.suspects);
+}
+
 void share_ranges(std::vector<Use*> uses) {
   std::erase_if(uses, [](const Use* use) { return use->region.empty(); });
   std::ranges::sort(uses, {},
@@ -20,13 +33,13 @@ void share_ranges(std::vector<Use*> uses) {
   }
 }
 
-void Task::add(Use use) {
+void Task::widen_ranges() {
+  const Use& use = uses.back();
   const bool widens = std::ranges::any_of(uses, [&](const Use& other) {
     return other.storage == use.storage && overlap(other.range, use.range) &&
            other.range != use.range;
   });
-  uses.push_back(std::move(use));
-  launch.arguments.emplace_back();
+
   if (!widens) return;
   std::vector<Use*> all(uses.size());
   std::ranges::transform(uses, all.begin(), [](Use& one) { return &one; });
@@ -39,12 +52,9 @@ void Task::add_bytes(const void* value, Index size) {
   launch.values.insert(launch.values.end(), bytes, bytes + size);
 }
 
-void Task::start(std::size_t arguments) {
-  uses.clear();
-  launch.arguments.clear();
-  launch.values.clear();
-  uses.reserve(arguments);
-  launch.arguments.reserve(arguments + 1);
+void Task::reserve_arguments() {
+  uses.reserve(6);
+  launch.arguments.reserve(10);
   launch.values.reserve(256);
 }
 

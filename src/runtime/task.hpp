@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <memory>
+#include <span>
 #include <vector>
 
 #include "exec/operation.hpp"
@@ -25,6 +26,9 @@ struct Use {
   bool writes() const { return mode != Mode::read; }
 };
 
+/// The suspects of what `uses` read. Throws if some of that was never written. Under the lock.
+std::vector<SuspectsPtr> survey_inputs(std::span<const Use> uses);
+
 /// Widens the ranges of uses that overlap, until any two of one storage are equal or apart.
 void share_ranges(std::vector<Use*> uses);
 
@@ -32,15 +36,30 @@ void share_ranges(std::vector<Use*> uses);
 /// It is a launch, unless it has a `body` or a `segment`.
 struct Task {
   /// The next argument is a buffer.
-  void add(Use use);
+  void add(Use use) {
+    uses.push_back(std::move(use));
+    launch.arguments.emplace_back();
+    const Use& added = uses.back();
+    const auto shares = [&](const Use& other) { return other.storage == added.storage; };
+    if (std::ranges::any_of(uses.begin(), uses.end() - 1, shares)) widen_ranges();
+  }
   /// The next argument is a value.
   void add_bytes(const void* value, Index size);
   template <Element T>
   void add_value(const T& value) {
     add_bytes(&value, sizeof(T));
   }
-  /// Empties the arguments, and makes room for this many.
-  void start(std::size_t arguments);
+  void clear_arguments() {
+    uses.clear();
+    launch.arguments.clear();
+    launch.values.clear();
+  }
+  /// Makes room for the arguments of a built-in kernel.
+  void reserve_arguments();
+  /// Lets the last use see the same memory as those that it overlaps.
+  void widen_ranges();
+  /// Whether it is a host task that writes.
+  bool may_poison() const { return body && std::ranges::any_of(uses, &Use::writes); }
 
   int device = 0;
   backend::Launch launch;

@@ -16,6 +16,7 @@ namespace detail {
 struct UserKernel {
   struct Parameter : jit::Parameter {
     std::optional<jit::BuiltinType> builtin;
+    Index alignment = 1;
     /// For other types: the size that the compiler has confirmed.
     std::atomic<Index> confirmed_bytes = 0;
   };
@@ -26,9 +27,32 @@ struct UserKernel {
   std::vector<backend::Kernel*> on_device;  ///< Null where it can't run.
   std::vector<int> devices;                 ///< Those where it can.
 
-  /// Lends its arrays to a launch, because a driver's threads make allocations slow.
-  Task spare;
-  std::mutex spare_mutex;
+  /// A task, and what it has been checked for. A loop's launches mostly repeat that.
+  struct Draft {
+    struct Signature {
+      ElementType type;
+      Mode mode = Mode::read;
+      bool is_buffer = false;
+
+      bool operator==(const Signature&) const = default;
+    };
+    struct Shape {
+      std::array<Index, 3> items{};
+      std::array<Index, 3> group{};
+      bool has_group = false;
+      int device = host;
+
+      bool operator==(const Shape&) const = default;
+    };
+
+    Task task;
+    std::vector<Signature> arguments;
+    Shape shape;
+  };
+
+  /// The last launch's. Reusing it also saves allocations, which a driver's threads make slow.
+  Draft draft;
+  std::atomic_flag draft_is_taken;
 };
 
 namespace {
@@ -85,7 +109,9 @@ std::shared_ptr<UserKernel> make_kernel(std::shared_ptr<Runtime> runtime, std::s
   kernel->parameters = std::vector<UserKernel::Parameter>(parameters.size());
   for (std::size_t index = 0; index < parameters.size(); ++index) {
     static_cast<jit::Parameter&>(kernel->parameters[index]) = parameters[index];
-    kernel->parameters[index].builtin = jit::builtin_type(parameters[index].type);
+    const auto builtin = kernel->parameters[index].builtin =
+        jit::builtin_type(parameters[index].type);
+    if (builtin) kernel->parameters[index].alignment = builtin->bytes();
   }
   if (!options.opencl_only) {
     jit::check_subset(tokens);
@@ -133,13 +159,17 @@ bool has_size(UserKernel& kernel, UserKernel::Parameter& parameter, Index bytes)
   return true;
 }
 
-void check_argument(UserKernel& kernel, std::size_t index, const KernelArgument& argument) {
+[[noreturn]] void refuse_argument(const UserKernel& kernel, std::size_t index,
+                                  std::string_view reason) {
+  const UserKernel::Parameter& parameter = kernel.parameters[index];
+  fail(ErrorCode::invalid_argument, "argument {} of kernel '{}', '{}{} {}', {}", index + 1,
+       kernel.source.name, parameter.type, parameter.is_pointer ? "*" : "", parameter.name, reason);
+}
+
+[[gnu::noinline]] void check_argument(UserKernel& kernel, std::size_t index,
+                                      const KernelArgument& argument) {
   UserKernel::Parameter& parameter = kernel.parameters[index];
-  const auto refuse = [&](std::string_view reason) {
-    fail(ErrorCode::invalid_argument, "argument {} of kernel '{}', '{}{} {}', {}", index + 1,
-         kernel.source.name, parameter.type, parameter.is_pointer ? "*" : "", parameter.name,
-         reason);
-  };
+  const auto refuse = [&](std::string_view reason) { refuse_argument(kernel, index, reason); };
   if (parameter.is_pointer != (argument.buffer != nullptr)) {
     refuse(parameter.is_pointer ? "needs read(), overwrite(), update() or accumulate() of a buffer"
                                 : "needs a value, not a buffer");
@@ -152,15 +182,37 @@ void check_argument(UserKernel& kernel, std::size_t index, const KernelArgument&
           : parameter.type != "void" && !has_size(kernel, parameter, argument.type.bytes)) {
     refuse(fmt::format("is given {}", describe(argument.type)));
   }
-  if (parameter.builtin && parameter.is_pointer &&
-      argument.buffer->first * argument.type.bytes % parameter.builtin->bytes() != 0) {
-    refuse(fmt::format("is given a slice from element {}, which is not aligned for it",
-                       argument.buffer->first));
+}
+
+void set_arguments(UserKernel& kernel, std::initializer_list<KernelArgument> arguments,
+                   UserKernel::Draft& draft) {
+  draft.task.clear_arguments();
+  draft.arguments.resize(arguments.size());
+  std::size_t index = 0;
+  for (const KernelArgument& argument : arguments) {
+    const UserKernel::Draft::Signature given{argument.type, argument.mode,
+                                             argument.buffer != nullptr};
+    if (given != draft.arguments[index]) {
+      check_argument(kernel, index, argument);
+      draft.arguments[index] = given;
+    }
+    if (argument.buffer == nullptr) {
+      draft.task.add_bytes(argument.value, argument.type.bytes);
+    } else if ((argument.buffer->first * argument.type.bytes &
+                (kernel.parameters[index].alignment - 1)) == 0) {
+      draft.task.add(use_of(*kernel.runtime, argument));
+    } else {
+      refuse_argument(kernel, index,
+                      fmt::format("is given a slice from element {}, which is not aligned for it",
+                                  argument.buffer->first));
+    }
+    ++index;
   }
 }
 
 /// Where its first output lives; failing that, its largest input; failing that, the fastest.
-int choose_device(const UserKernel& kernel, const Task& task, Placement placement) {
+[[gnu::noinline]] int choose_device(const UserKernel& kernel, const Task& task,
+                                    Placement placement) {
   Runtime& runtime = *kernel.runtime;
   if (placement.on) {
     const int device = runtime.index_of(placement.on);
@@ -168,7 +220,6 @@ int choose_device(const UserKernel& kernel, const Task& task, Placement placemen
     fail(ErrorCode::unsupported, "kernel '{}' needs double precision or OpenCL, which {} lacks",
          kernel.source.name, runtime.info(device).description.name);
   }
-  if (kernel.devices.size() == 1) return kernel.devices.front();
 
   std::vector<const Use*> uses;
   uses.reserve(task.uses.size());
@@ -203,7 +254,8 @@ std::string to_string(const Extent& extent) {
   return fmt::format("{} x {} x {}", extent[0], extent[1], extent[2]);
 }
 
-void shape_launch(const UserKernel& kernel, const Range& range, Task& task) {
+[[gnu::noinline]] void shape_launch(const UserKernel& kernel, const Range& range, Task& task) {
+  task.launch.kernel = kernel.on_device[task.device];
   const backend::DeviceInfo& info = kernel.runtime->info(task.device);
   backend::Launch& launch = task.launch;
   const Index limit = launch.kernel->max_group;
@@ -232,6 +284,24 @@ void shape_launch(const UserKernel& kernel, const Range& range, Task& task) {
   if (kernel.source.guarded) launch.range = range.items;
 }
 
+Event launch_from(UserKernel::Draft& draft, UserKernel& kernel, const Range& range,
+                  std::initializer_list<KernelArgument> arguments, const Call& call) {
+  set_arguments(kernel, arguments, draft);
+  const auto [x, y, z] = range.items;
+  if (range.items != draft.shape.items) checked_product(checked_product(x, y), z);
+  if (x == 0 || y == 0 || z == 0) return {};
+  Task& task = draft.task;
+  const bool has_choice = range.placement.on || kernel.devices.size() > 1;
+  task.device = has_choice ? choose_device(kernel, task, range.placement) : kernel.devices.front();
+  const UserKernel::Draft::Shape shape{range.items, range.group, range.has_group, task.device};
+  if (shape != draft.shape) {
+    draft.shape = {};
+    shape_launch(kernel, range, task);
+    draft.shape = shape;
+  }
+  return kernel.runtime->submit({&task, 1}, call);
+}
+
 Event launch(Runtime& runtime, const Kernel& kernel, const Range& range,
              std::initializer_list<KernelArgument> arguments, const Call& call) {
   UserKernel* state = kernel.state();
@@ -242,24 +312,13 @@ Event launch(Runtime& runtime, const Kernel& kernel, const Range& range,
     fail(ErrorCode::invalid_argument, "kernel '{}' takes {} arguments, not {}", state->source.name,
          state->parameters.size(), arguments.size());
   }
-  Task fresh;
-  const std::unique_lock has_spare(state->spare_mutex, std::try_to_lock);
-  Task& task = has_spare ? state->spare : fresh;
-  task.start(arguments.size());
-  for (const KernelArgument& argument : arguments) {
-    check_argument(*state, task.launch.arguments.size(), argument);
-    if (argument.buffer == nullptr) {
-      task.add_bytes(argument.value, argument.type.bytes);
-    } else {
-      task.add(use_of(runtime, argument));
-    }
+  if (state->draft_is_taken.test_and_set(std::memory_order_acquire)) {
+    return launch_from(*std::make_unique<UserKernel::Draft>(), *state, range, arguments, call);
   }
-  const auto [x, y, z] = range.items;
-  if (checked_product(checked_product(x, y), z) == 0) return {};
-  task.device = choose_device(*state, task, range.placement);
-  task.launch.kernel = state->on_device[task.device];
-  shape_launch(*state, range, task);
-  return runtime.submit({&task, 1}, call);
+  const auto give_back = [](std::atomic_flag* taken) { taken->clear(std::memory_order_release); };
+  const std::unique_ptr<std::atomic_flag, decltype(give_back)> taken(&state->draft_is_taken,
+                                                                     give_back);
+  return launch_from(state->draft, *state, range, arguments, call);
 }
 
 }  // namespace

@@ -61,10 +61,6 @@ void rearrange(const BatchView& view, bool to_stored, const std::byte* from, std
 
 std::string to_string(Shape shape) { return fmt::format("{} x {}", shape.rows, shape.cols); }
 
-Region region_of(const BufferView& view) {
-  return view.storage->storage().geometry.region(Interval{view.first, view.first + view.size});
-}
-
 Region region_of(const BatchView& view, Interval entries) {
   const Geometry& geometry = view.storage->storage().geometry;
   const Index first = offset_at(view, entries.begin);
@@ -72,11 +68,6 @@ Region region_of(const BatchView& view, Interval entries) {
   const Index count = view.stride == 0 ? std::min<Index>(entries.size(), 1) : entries.size();
   return geometry.region(
       Strided{first, view.shape.rows, {view.shape.cols, count}, {view.leading, view.stride}});
-}
-
-Use use_of(const Runtime& runtime, const KernelArgument& access) {
-  Storage& storage = runtime.storage_of(access.buffer->storage, "a buffer");
-  return {&storage, region_of(*access.buffer), access.mode};
 }
 
 bool repeats(const BatchView& view) {

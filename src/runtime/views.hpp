@@ -2,18 +2,23 @@
 
 #include <string>
 
-#include "runtime/task.hpp"
+#include "runtime/runtime.hpp"
 #include "weft/batch.hpp"
 
 namespace weft::detail {
 
-Region region_of(const BufferView& view);
+inline Region region_of(const BufferView& view) {
+  return view.storage->storage().geometry.region(Interval{view.first, view.first + view.size});
+}
 /// The elements of some of a batch's entries.
 Region region_of(const BatchView& view, Interval entries);
 inline Region region_of(const BatchView& view) { return region_of(view, {0, view.count}); }
 
 /// A buffer argument, which must belong to `runtime`.
-Use use_of(const Runtime& runtime, const KernelArgument& access);
+inline Use use_of(const Runtime& runtime, const KernelArgument& access) {
+  Storage& storage = runtime.storage_of(access.buffer->storage, "a buffer");
+  return {&storage, region_of(*access.buffer), access.mode};
+}
 
 /// Whether the entries are one matrix, several times over.
 bool repeats(const BatchView& view);

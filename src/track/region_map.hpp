@@ -45,6 +45,21 @@ class RegionMap {
     if (runs.size() == 1) content_ = Inner(std::move(runs.begin()->second));
   }
 
+  /// The value of the piece that is exactly `box`, or null.
+  Value* exactly(const Box& box) {
+    Inner* inner = std::get_if<Inner>(&content_);
+    if (inner == nullptr) {
+      inner = run_over(box[Axis]);
+    } else if (box[Axis].size() != end_) {
+      return nullptr;
+    }
+    if constexpr (Axis == 0) {
+      return inner;
+    } else {
+      return inner != nullptr ? inner->exactly(box) : nullptr;
+    }
+  }
+
   bool operator==(const RegionMap&) const = default;
 
  private:
@@ -85,6 +100,14 @@ class RegionMap {
   }
 
   static auto run_at(auto& runs, Index point) { return std::prev(runs.upper_bound(point)); }
+
+  Inner* run_over(Interval points) {
+    Runs& runs = std::get<Runs>(content_);
+    const auto run = runs.find(points.begin);
+    if (run == runs.end()) return nullptr;
+    const auto next = std::next(run);
+    return (next == runs.end() ? end_ : next->first) == points.end ? &run->second : nullptr;
+  }
 
   /// Makes a run begin at `point`.
   typename Runs::iterator split(Runs& runs, Index point) const {

@@ -76,10 +76,14 @@ std::vector<Source> Tracker::sources(const Box& box, const Cost& cost) const {
   return result;
 }
 
+void Tracker::before_read(const Piece& piece, const Holding& holding, Dependencies& dependencies) {
+  dependencies.inputs.add(holding.writer);
+  if (is_in_doubt(piece.producer)) dependencies.inputs.add(Ticket{{}, piece.producer});
+}
+
 void Tracker::before_read(const Box& box, ReplicaId replica, Dependencies& dependencies) const {
   pieces_.visit(box, [&](const Box&, const Piece& piece) {
-    dependencies.inputs.add(piece.find(replica)->writer);
-    if (is_in_doubt(piece.producer)) dependencies.inputs.add(Ticket{{}, piece.producer});
+    before_read(piece, *piece.find(replica), dependencies);
   });
 }
 
@@ -90,51 +94,80 @@ void Tracker::before_copy(const Box& box, ReplicaId replica, Dependencies& depen
   });
 }
 
+void Tracker::before_write(const Holding& holding, Dependencies& dependencies) {
+  dependencies.order.add(holding.writer);
+  dependencies.order.add(holding.readers);
+}
+
 void Tracker::before_write(const Box& box, ReplicaId replica, Dependencies& dependencies) const {
   pieces_.visit(box, [&](const Box&, const Piece& piece) {
-    if (const Holding* holding = piece.find(replica)) {
-      dependencies.order.add(holding->writer);
-      dependencies.order.add(holding->readers);
-    }
+    if (const Holding* holding = piece.find(replica)) before_write(*holding, dependencies);
   });
 }
 
-/// Pieces that differ only in finished writers can then join.
-void Tracker::forget_if_done(Ticket& writer) const {
+void Tracker::record_read(Piece& piece, ReplicaId replica, const Ticket& reader) const {
+  Holding& holding = piece.get(replica);
+  // Pieces that differ only in finished writers can then join.
+  Ticket& writer = holding.writer;
   writer.settle();
-  if (!writer.promise && progress_->reached(writer.position)) writer = {};
+  if (!writer.promise && progress_->reached(writer.position)) writer.position = {};
+  if (piece.producer && !is_in_doubt(piece.producer)) piece.producer.reset();
+  holding.readers.add(reader);
 }
 
 void Tracker::record_read(const Box& box, ReplicaId replica, const Ticket& reader) {
-  pieces_.update(box, [&](Piece& piece) {
-    Holding& holding = piece.get(replica);
-    forget_if_done(holding.writer);
-    if (!is_in_doubt(piece.producer)) piece.producer.reset();
-    holding.readers.add(reader);
-  });
+  pieces_.update(box, [&](Piece& piece) { record_read(piece, replica, reader); });
+}
+
+void Tracker::make_others_stale(Piece& piece, Holding& target) const {
+  std::swap(target, piece.holdings.front());
+  for (auto stale = piece.holdings.begin() + 1; stale != piece.holdings.end(); ++stale) {
+    stale->valid = false;
+    stale->readers.add(std::exchange(stale->writer, {}));
+    stale->readers.prune(*progress_);
+  }
+  std::erase_if(piece.holdings,
+                [](const Holding& holding) { return !holding.valid && holding.readers.empty(); });
+}
+
+void Tracker::record_write(Piece& piece, ReplicaId replica, const Ticket& writer,
+                           const SuspectsPtr& suspects) const {
+  Holding& target = piece.get(replica);
+  target.valid = true;
+  target.is_copy = false;
+  target.writer.position = writer.position;
+  if (writer.promise || target.writer.promise || piece.producer) {
+    piece.producer = target.writer.promise = writer.promise;
+  }
+  if (!target.readers.empty()) target.readers.clear();
+  if (piece.suspects != suspects) piece.suspects = suspects;
+  if (piece.holdings.size() > 1) make_others_stale(piece, target);
 }
 
 void Tracker::record_write(const Box& box, ReplicaId replica, const Ticket& writer,
                            const SuspectsPtr& suspects) {
-  pieces_.update(box, [&](Piece& piece) {
-    Holding& target = piece.get(replica);
-    target.valid = true;
-    target.is_copy = false;
-    target.writer = writer;
-    piece.producer = writer.promise;
-    target.readers.clear();
-    piece.suspects = suspects;
-    if (piece.holdings.size() == 1) return;
+  pieces_.update(box, [&](Piece& piece) { record_write(piece, replica, writer, suspects); });
+}
 
-    std::swap(target, piece.holdings.front());
-    for (auto stale = piece.holdings.begin() + 1; stale != piece.holdings.end(); ++stale) {
-      stale->valid = false;
-      stale->readers.add(std::exchange(stale->writer, {}));
-      stale->readers.prune(*progress_);
-    }
-    std::erase_if(piece.holdings,
-                  [](const Holding& holding) { return !holding.valid && holding.readers.empty(); });
-  });
+Tracker::Resident Tracker::before_use(const Region& region, ReplicaId replica, bool reads,
+                                      bool writes, Dependencies& dependencies,
+                                      std::vector<SuspectsPtr>& suspects) {
+  const std::span<const Box> boxes = region.boxes();
+  Piece* piece = boxes.size() == 1 ? pieces_.exactly(boxes.front()) : nullptr;
+  const Holding* holding = piece != nullptr ? piece->find(replica) : nullptr;
+  if (holding == nullptr || !holding->valid) return {};
+  if (reads) before_read(*piece, *holding, dependencies);
+  if (reads && piece->suspects) suspects.push_back(piece->suspects);
+  if (writes) before_write(*holding, dependencies);
+  return {piece, replica, writes};
+}
+
+void Tracker::record(Resident use, const Ticket& ticket, const SuspectsPtr& suspects) const {
+  if (use.writes) {
+    record_write(*use.piece, use.replica, ticket, suspects);
+  } else {
+    record_read(*use.piece, use.replica, ticket);
+  }
 }
 
 void Tracker::record_fetch(const Box& box, ReplicaId replica, const Ticket& copy) {

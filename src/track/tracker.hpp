@@ -27,6 +27,9 @@ struct Source {
 /// Turns the accesses to one storage into copies and waits. It knows no threads and no drivers,
 /// and is never told that work has finished: it reads `progress` when it next touches a piece.
 class Tracker {
+  struct Holding;
+  struct Piece;
+
  public:
   /// What a reader needs to know of a region.
   struct Survey {
@@ -64,6 +67,19 @@ class Tracker {
   /// The same for a replica that takes the place of `old`, in the order of holders too.
   void record_move(const Box& box, ReplicaId old, ReplicaId replica, const Ticket& copy);
 
+  /// A region that is one piece, valid in one replica: the usual operand, which takes no more
+  /// searching. It lasts until any call but `record` changes the tracker.
+  struct Resident {
+    Piece* piece = nullptr;
+    ReplicaId replica = 0;
+    bool writes = false;
+  };
+  /// `survey`, `holds`, `before_read` and `before_write` in one. Without a piece, it did nothing.
+  Resident before_use(const Region& region, ReplicaId replica, bool reads, bool writes,
+                      Dependencies& dependencies, std::vector<SuspectsPtr>& suspects);
+  /// `record_read` or `record_write`.
+  void record(Resident use, const Ticket& ticket, const SuspectsPtr& suspects) const;
+
   /// Notes that a new replica's memory is still in use by `work`.
   void inherit(const Region& region, ReplicaId replica, const TicketSet& work);
   /// Drops a replica that covers `region`. Returns the work that still uses its memory.
@@ -91,7 +107,12 @@ class Tracker {
     bool operator==(const Piece&) const = default;
   };
 
-  void forget_if_done(Ticket& writer) const;
+  static void before_read(const Piece& piece, const Holding& holding, Dependencies& dependencies);
+  static void before_write(const Holding& holding, Dependencies& dependencies);
+  void record_read(Piece& piece, ReplicaId replica, const Ticket& reader) const;
+  void record_write(Piece& piece, ReplicaId replica, const Ticket& writer,
+                    const SuspectsPtr& suspects) const;
+  void make_others_stale(Piece& piece, Holding& target) const;
 
   RegionMap<Piece> pieces_;
   const Progress* progress_;

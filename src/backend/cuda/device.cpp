@@ -1,3 +1,4 @@
+#include <cuda.h>
 #include <cuda_runtime_api.h>
 #include <fmt/format.h>
 
@@ -18,6 +19,16 @@ void check(cudaError_t status, const char* function) {
   detail::fail(
       status == cudaErrorMemoryAllocation ? ErrorCode::out_of_memory : ErrorCode::device_failed,
       "{} returned {}: {}", function, cudaGetErrorName(status), cudaGetErrorString(status));
+}
+
+/// A function of the driver. Linking libcuda would stop a program from starting where there is
+/// none.
+template <class Function>
+Function* driver_function(const char* name) {
+  void* function = nullptr;
+  check(cudaGetDriverEntryPointByVersion(name, &function, 12000, cudaEnableDefault),
+        "cudaGetDriverEntryPointByVersion");
+  return reinterpret_cast<Function*>(function);
 }
 
 /// Makes a device current for a scope, and gives the user's thread its own back.
@@ -111,8 +122,10 @@ class Parameters {
  public:
   void** of(const Launch& launch) {
     const std::size_t count = launch.arguments.size();
-    pointers_.resize(count);
-    addresses_.resize(count);
+    if (pointers_.size() <= count) {
+      pointers_.resize(count + 1);
+      addresses_.resize(count + 1);
+    }
     for (std::size_t index = 0; index < count; ++index) {
       const Argument& argument = launch.arguments[index];
       pointers_[index] = address(argument.memory, argument.offset);
@@ -121,7 +134,7 @@ class Parameters {
         addresses_[index] = const_cast<std::byte*>(&launch.values[argument.offset]);
       }
     }
-    if (launch.range) addresses_.push_back(const_cast<Index*>(launch.range->data()));
+    if (launch.range) addresses_[count] = const_cast<Index*>(launch.range->data());
     return addresses_.data();
   }
 
@@ -218,11 +231,14 @@ class CudaQueue final : public Queue {
  public:
   CudaQueue(int device, Clock* clock) : device_(device), owner_(device), clock_(clock) {}
 
+  /// The driver takes the context from the stream, which is quicker than the runtime's launch.
   void issue(const Launch& launch) override {
-    const Current current(device_);
-    check(cudaLaunchKernel(kernel_of(launch), as_dim3(launch.groups), as_dim3(launch.group),
-                           parameters_.of(launch), 0, stream_),
-          "cudaLaunchKernel");
+    const dim3 groups = as_dim3(launch.groups);
+    const dim3 group = as_dim3(launch.group);
+    const CUresult status = launch_kernel_(reinterpret_cast<CUfunction>(kernel_of(launch)),
+                                           groups.x, groups.y, groups.z, group.x, group.y, group.z,
+                                           0, stream_, parameters_.of(launch), nullptr);
+    check(static_cast<cudaError_t>(status), "cuLaunchKernel");  // The two number errors alike.
   }
 
   void issue(const Graph& graph) override {
@@ -284,6 +300,8 @@ class CudaQueue final : public Queue {
   cudaStream_t stream_ = owner_.handle;
   Clock* clock_;
   Parameters parameters_;
+  decltype(&cuLaunchKernel) launch_kernel_ =
+      driver_function<decltype(cuLaunchKernel)>("cuLaunchKernel");
 };
 
 class CudaDevice final : public Device {
