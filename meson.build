@@ -22,6 +22,8 @@ cuda = dependency(
   required: get_option('cuda'), include_type: 'system',
 )
 
+metis = cpp.find_library('metis', has_headers: 'metis.h', required: get_option('metis'))
+
 public_headers = include_directories('include')
 private_headers = include_directories('src')
 

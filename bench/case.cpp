@@ -58,6 +58,10 @@ void set_option(Case& parsed, const std::string& option) {
     parsed.padding = number(parts[1], 0);
   } else if (key == "steps") {
     parsed.steps = number(parts[1]);
+  } else if (key == "calls") {
+    parsed.calls = number(parts[1]);
+  } else if (key == "host" && (parts[1] == "pinned" || parts[1] == "ordinary")) {
+    parsed.host = parts[1];
   } else if (key == "beta") {
     parsed.reads_c = number(parts[1], 0) != 0;
   } else if (key == "trans" && parts[1].size() == 2 &&
@@ -66,7 +70,9 @@ void set_option(Case& parsed, const std::string& option) {
     parsed.transpose_b = parts[1][1] == 't';
   } else {
     throw std::invalid_argument(
-        fmt::format("\"{}\" is none of count=N, pad=N, steps=N, beta=1 and trans=nt", option));
+        fmt::format("\"{}\" is none of count=N, pad=N, steps=N, calls=N, beta=1, trans=nt, "
+                    "host=pinned and host=ordinary",
+                    option));
   }
 }
 
@@ -90,9 +96,30 @@ Case parse_graph(const std::string& name, const std::vector<std::string>& parts)
   return parsed;
 }
 
+constexpr std::array meshes = {"line", "box", "shell"};
+
+Case parse_placement(const std::string& name, const std::vector<std::string>& parts) {
+  if (parts.size() < 2 || std::ranges::count(meshes, parts[1]) == 0) {
+    throw std::invalid_argument(fmt::format("the meshes are {}", fmt::join(meshes, ", ")));
+  }
+  Case parsed{.name = name, .family = parts[0], .type = parts[1], .count = 3072};
+  for (std::size_t at = 2; at < parts.size(); ++at) {
+    if (parts[at].find('=') == std::string::npos) {
+      parsed.seed = number(parts[at], 0);
+    } else {
+      set_option(parsed, parts[at]);
+    }
+  }
+  return parsed;
+}
+
 Case parse(const std::string& name, bool on_cpu) {
   std::vector<std::string> parts = split(name, '/');
   if (parts[0] == "graph") return parse_graph(name, parts);
+  if (parts[0] == "placement") return parse_placement(name, parts);
+  if (parts[0] == "shell")
+    return {
+        .name = name, .family = parts[0], .sizes = {number(name.substr(name.find('/') + 1), 2)}};
   Case parsed{.name = name, .family = parts[0]};
   const bool is_stencil = parsed.family == "stencil";
   const std::size_t sizes_at = is_stencil ? 3 : 2;
@@ -114,6 +141,8 @@ Case parse(const std::string& name, bool on_cpu) {
   }
   for (std::size_t at = sizes_at + 1; at < parts.size(); ++at) set_option(parsed, parts[at]);
   if (parsed.count == 0 && !is_stencil) parsed.count = filling_count(parsed, on_cpu);
+  if ((parsed.calls > 1 || !parsed.host.empty()) && (is_stencil || parsed.family == "lu"))
+    throw std::invalid_argument("calls= and host= are for gemm and solve");
   return parsed;
 }
 
@@ -127,6 +156,10 @@ std::vector<std::string> rows_of(const std::string& family, bool on_cpu) {
   } else if (family == "graph") {
     for (const char* graph : graphs) names.push_back(fmt::format("graph/{}", graph));
     names.emplace_back("graph/shared_read/count=1000000");
+  } else if (family == "placement") {
+    for (const char* mesh : meshes) names.push_back(fmt::format("placement/{}", mesh));
+  } else if (family == "shell") {
+    names = {"shell/4", "shell/8"};
   } else if (family == "gemm") {
     for (const char* type : {"f32", "f64", "c64"}) {
       for (const int n : {2, 4, 8, 12, 16, 20, 24, 32, 48, 64, 96, 128, 256}) {
@@ -176,7 +209,8 @@ std::string draw_batch(std::mt19937_64& random, const std::string& family, bool 
 }  // namespace
 
 const std::vector<std::string>& families() {
-  static const std::vector<std::string> names = {"graph", "gemm", "lu", "solve", "stencil"};
+  static const std::vector<std::string> names = {"graph",   "gemm",      "lu",   "solve",
+                                                 "stencil", "placement", "shell"};
   return names;
 }
 

@@ -14,7 +14,7 @@ using weft::Index;
 struct Case {
   std::string name;
   std::string family;
-  std::string type;  ///< Of the elements; in `graph`, of the tasks.
+  std::string type;  ///< Of the elements; in `graph`, of the tasks; in `placement`, the mesh.
   /// m, n and k of a product; rows and columns of `lu`; the order and the sides of `solve`;
   /// a grid's extents.
   std::vector<Index> sizes;
@@ -25,6 +25,10 @@ struct Case {
   bool reads_c = false;
   std::string stencil;  ///< Such as "3d7".
   Index steps = 96;
+  std::uint64_t seed = 1;  ///< Numbers the blocks of a `placement`.
+  /// "pinned" or "ordinary" if the operands are lent arrays in such memory.
+  std::string host;
+  Index calls = 1;  ///< Independent calls on equal slices, on the devices in turn.
 };
 
 /// The cases that a full name or a family's name stands for on a device of this kind.

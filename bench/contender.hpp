@@ -59,9 +59,9 @@ struct Result {
 template <class T>
 struct Contender {
   std::string name;
-  std::function<void()> reset;  ///< Restores what a run has overwritten. Not timed.
-  std::function<void()> run;    ///< From the call to completion.
-  std::function<Result<T>()> result;
+  std::function<void()> reset;        ///< Restores what a run has overwritten. Not timed.
+  std::function<void()> run;          ///< From the call to completion.
+  std::function<Result<T>()> result;  ///< Unset if it is no peer, but the floor.
 };
 
 template <class T>

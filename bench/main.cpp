@@ -6,6 +6,7 @@
 
 #include "base/text.hpp"
 #include "graph.hpp"
+#include "placement.hpp"
 #include "problem.hpp"
 #include "rates.hpp"
 #include "recorded.hpp"
@@ -22,9 +23,11 @@ struct Options {
   std::string json;
   std::optional<std::uint64_t> sweep;
   bool peers = true;
+  bool together = false;
+  int starpu_devices = 0;
 };
 
-/// One device, with what its rows share.
+/// One context, with what its rows share.
 struct Bench {
   const weft::Context& context;
   const weft::DeviceDescription& device;
@@ -37,14 +40,14 @@ struct Bench {
 template <class T>
 Contenders<T> contenders_for(const Problem<T>& problem, const Bench& bench) {
   Contenders<T> contenders = {weft_contender(problem, bench.context)};
-  if (!bench.peers) return contenders;
+  if (!bench.peers || bench.context.devices().size() > 1) return contenders;
   if (bench.on_cpu()) add_cpu_peers(problem, contenders);
 #ifdef HAVE_CUBLAS
   if (bench.device.name.find("NVIDIA") != std::string::npos) add_nvidia_peers(problem, contenders);
 #endif
 #ifdef HAVE_CLBLAST
   // On a CPU it is 5 to 100 times slower than the native loops, and compiles for 20 seconds.
-  if (bench.device.selector.starts_with("opencl") && !bench.on_cpu()) {
+  if (bench.device.selector.starts_with("opencl") && !bench.on_cpu() && problem.task.host.empty()) {
     add_clblast(problem, bench.device, contenders);
   }
 #endif
@@ -86,7 +89,9 @@ Measurement measure(const Case& task, const Bench& bench) {
                   std::max(work.bytes / bench.rates->bytes, work.operations / peak)};
   for (std::size_t index = 0; index < contenders.size(); ++index) {
     const std::string& name = contenders[index].name;
-    if (const double error = error_of(problem, contenders[index].result()); error > 1) {
+    if (!contenders[index].result) {
+      row.floor = times[index];
+    } else if (const double error = error_of(problem, contenders[index].result()); error > 1) {
       const std::string complaint =
           fmt::format("{}: the result of {} is wrong, by {:.3g} times the rounding bound",
                       task.name, name, error);
@@ -103,22 +108,41 @@ Measurement measure(const Case& task, const Bench& bench) {
 
 Measurement measure(const Case& task, const Bench& bench) {
   if (task.family == "graph") return measure_graph(task, bench.context, bench.peers);
+  if (task.family == "placement") return measure_placement(task, bench.context, bench.peers);
+  if (task.family == "shell") return measure_shell(task, bench.context, bench.peers);
   if (task.type == "f32") return measure<float>(task, bench);
   if (task.type == "f64") return measure<double>(task, bench);
   if (task.type == "c32") return measure<std::complex<float>>(task, bench);
   return measure<std::complex<double>>(task, bench);
 }
 
-std::vector<Measurement> run_on(const weft::Context& context, const Options& options) {
-  const weft::DeviceDescription& device = context.device(0).description();
-  const bool on_cpu = device.kind == weft::DeviceKind::cpu;
+std::string name_of(const weft::Context& context) {
+  std::string selectors;
+  for (const weft::Device device : context.devices())
+    selectors += (selectors.empty() ? "" : ",") + device.description().selector;
+  return fmt::format("{} {}", selectors, context.device(0).description().name);
+}
+
+std::vector<Case> cases_of(const Options& options, bool on_cpu) {
   std::vector<Case> cases = options.sweep ? sweep(*options.sweep, on_cpu) : std::vector<Case>();
   for (const std::string& name :
        options.names.empty() && !options.sweep ? families() : options.names) {
     std::ranges::copy(cases_for(name, on_cpu), std::back_inserter(cases));
   }
+  return cases;
+}
+
+/// Runs the cases that are placements, or those that are not.
+std::vector<Measurement> run_on(const weft::Context& context, const Options& options,
+                                bool placements) {
+  const weft::DeviceDescription& device = context.device(0).description();
+  const bool on_cpu = device.kind == weft::DeviceKind::cpu;
+  std::vector<Case> cases = cases_of(options, on_cpu);
+  std::erase_if(cases,
+                [&](const Case& task) { return (task.family == "placement") != placements; });
+  if (cases.empty()) return {};
   Bench bench{context, device, std::nullopt, options.peers};
-  fmt::print("\n{} {}\n", device.selector, device.name);
+  fmt::print("\n{}; {}\n", name_of(context), placements ? "bytes a step" : "times in us");
   // Not before it is needed: its large arrays would hide the growth of memory in `graph`.
   const auto update_rates = [&] {
     // A shared CPU's rates drift, so there each row gets its own.
@@ -133,9 +157,9 @@ std::vector<Measurement> run_on(const weft::Context& context, const Options& opt
   std::vector<Measurement> rows;
   for (const Case& task : cases) {
     try {
-      if (task.family != "graph") update_rates();
+      if (task.family != "graph" && task.family != "shell" && !placements) update_rates();
       rows.push_back(measure(task, bench));
-      rows.back().device = fmt::format("{} {}", device.selector, device.name);
+      rows.back().device = name_of(context);
       print_row(rows.back());
     } catch (const weft::Error& error) {
       if (error.code() != weft::ErrorCode::unsupported) throw;
@@ -146,24 +170,53 @@ std::vector<Measurement> run_on(const weft::Context& context, const Options& opt
   return rows;
 }
 
+/// The devices in WEFT_DEVICES; or if that is one, 2, 4 and 8 that share it.
+std::vector<std::string> selectors_for_placement() {
+  const std::vector<weft::DeviceDescription> chosen = weft::chosen_devices();
+  if (chosen.size() > 1) return {weft::detail::environment("WEFT_DEVICES")};
+  std::vector<std::string> lists;
+  for (std::string list = chosen.front().selector; lists.size() < 3;)
+    lists.push_back(list += "," + list);
+  return lists;
+}
+
 int run(int argc, char** argv) {
   Options options;
   CLI::App app("Times weft beside its peers, on each device in WEFT_DEVICES");
-  app.add_option(
-      "cases", options.names,
-      "Families (gemm, lu, solve, stencil, graph) or full names (gemm/f32/19); by default all");
+  app.add_option("cases", options.names,
+                 "Families (gemm, lu, solve, stencil, graph, placement, shell) or full names "
+                 "(gemm/f32/19); by default all");
   app.add_option("--json", options.json, "Also write the rows to this file");
   app.add_option("--sweep", options.sweep, "Run 200 random cases from this seed");
   app.add_flag("!--no-peers", options.peers, "Time weft alone");
+  app.add_flag("--together", options.together, "Run on all the devices at once, with no peers");
+  app.add_option("--starpu-devices", options.starpu_devices)->group("");  // How it calls itself.
   CLI11_PARSE(app, argc, argv);
+#ifdef HAVE_STARPU
+  if (options.starpu_devices > 0) {
+    const auto bytes = starpu_bytes(mesh_of(cases_of(options, true).at(0)), options.starpu_devices);
+    if (bytes) fmt::print("{}\n", *bytes);
+    return 0;
+  }
+#endif
 
   std::vector<Measurement> rows;
   if (!options.json.empty()) write_json(rows, options.json);  // Fails now, not after an hour.
-  for (auto& device : weft::detail::open_devices(weft::detail::environment("WEFT_DEVICES"))) {
-    std::vector<std::unique_ptr<weft::backend::Device>> alone;
-    alone.push_back(std::move(device));
-    const weft::Context context(std::make_shared<weft::detail::Runtime>(std::move(alone)));
-    std::ranges::copy(run_on(context, options), std::back_inserter(rows));
+  const auto add_rows = [&](const weft::Context& context, bool placements) {
+    std::ranges::copy(run_on(context, options, placements), std::back_inserter(rows));
+  };
+  if (options.together) {
+    add_rows(weft::Context(), false);
+  } else {
+    for (auto& device : weft::detail::open_devices(weft::detail::environment("WEFT_DEVICES"))) {
+      std::vector<std::unique_ptr<weft::backend::Device>> alone;
+      alone.push_back(std::move(device));
+      add_rows(weft::Context(std::make_shared<weft::detail::Runtime>(std::move(alone))), false);
+    }
+  }
+  if (std::ranges::count(cases_of(options, true), "placement", &Case::family) != 0) {
+    for (const std::string& selectors : selectors_for_placement())
+      add_rows(weft::Context(selectors), true);
   }
   if (!options.json.empty()) write_json(rows, options.json);
   return rows.empty() ? 1 : 0;

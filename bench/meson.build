@@ -12,7 +12,7 @@ foreach one : needed
   endif
 endforeach
 
-headers = [public_headers, private_headers, include_directories('../tests')]
+headers = [public_headers, private_headers, include_directories('../examples', '../tests')]
 xsmm = cpp.find_library('xsmm', has_headers: 'libxsmm.h', required: false)
 cpu_peers = static_library(
   'cpu_peers', 'peers/cpu.cpp', 'peers/eigen.cpp',
@@ -30,10 +30,12 @@ sources = files(
   'graph.cpp',
   'main.cpp',
   'peers/raw_opencl.cpp',
+  'placement.cpp',
   'problem.cpp',
   'rates.cpp',
   'recorded.cpp',
   'report.cpp',
+  'shell.cpp',
   'weft_contender.cpp',
 )
 peers = []
@@ -51,14 +53,14 @@ if clblast.found()
 endif
 starpu = dependency('starpu-1.3', 'starpu-1.4', required: false, include_type: 'system')
 if starpu.found()
-  sources += files('peers/starpu.cpp')
+  sources += files('peers/starpu.cpp', 'peers/starpu_mesh.cpp')
   peers += declare_dependency(compile_args: '-DHAVE_STARPU', dependencies: starpu)
 endif
 
 executable(
   'weft-bench', sources,
   include_directories: headers,
-  link_with: cpu_peers,
+  link_with: [cpu_peers, shell_model],
   dependencies: [weft_dep, fmt, opencl, dependency('CLI11'), dependency('dl'), xsmm, needed, peers],
   override_options: ['optimization=2'],
 )

@@ -29,7 +29,7 @@ std::string time_text(double time) {
 }  // namespace
 
 void print_header() {
-  fmt::print(columns, "case", "weft, us", "floor", "/floor", "ratio", "/par", "peers (* recorded)");
+  fmt::print(columns, "case", "weft", "floor", "/floor", "ratio", "/par", "peers (* recorded)");
 }
 
 void print_row(const Measurement& row) {
@@ -71,7 +71,7 @@ void write_json(const std::vector<Measurement>& rows, const std::string& path) {
   for (const Measurement& row : rows) {
     list.push_back({{"case", row.name},
                     {"device", row.device},
-                    {"unit", "us"},
+                    {"unit", row.unit},
                     {"value", row.value},
                     {"floor", row.floor},
                     {"peers", row.peers}});

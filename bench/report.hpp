@@ -14,6 +14,7 @@ struct Measurement {
   std::map<std::string, double> peers;
   std::map<std::string, double> recorded;  ///< Peers' figures that this run did not measure.
   std::string remark;
+  std::string unit = "us";
 };
 
 void print_header();

@@ -22,12 +22,93 @@ weft::Buffer<T> upload(const weft::Context& context, const Matrices<T>& matrices
       .values();
 }
 
+/// Restores `out` where it is, from a copy on the device if there is only one.
 template <class T>
-weft::Kernel copy_kernel(const weft::Context& context) {
-  return context.kernel(fmt::format("kernel void copy(global const {0}* from, global {0}* to) {{"
-                                    "  to[get_global_id(0)] = from[get_global_id(0)]; }}",
-                                    reference::for_type<T>("float", "double", "float2", "double2")),
-                        "copy");
+std::function<void()> restorer(const weft::Context& context, const weft::Buffer<T>& out,
+                               const Matrices<T>& old) {
+  if (context.devices().size() > 1) {
+    return [&context, out, &old] {
+      out.assign(old.values);
+      context.wait();
+    };
+  }
+  const weft::Kernel copy =
+      context.kernel(fmt::format("kernel void copy(global const {0}* from, global {0}* to) {{"
+                                 "  to[get_global_id(0)] = from[get_global_id(0)]; }}",
+                                 reference::for_type<T>("float", "double", "float2", "double2")),
+                     "copy");
+  return [&context, out, copy, kept = upload(context, old)] {
+    context.launch(copy, {out.size()}, weft::read(kept), weft::overwrite(out)).wait();
+  };
+}
+
+/// Calls `gemm` or `solve`, and waits for it.
+template <class T>
+void run_calls(const Problem<T>& problem, const weft::Context& context,
+               const std::array<weft::Batch<T>, 3>& operands) {
+  const Case& task = problem.task;
+  std::vector<weft::Event> events;
+  for (Index call = 0; call < task.calls; ++call) {
+    const Index first = task.count * call / task.calls;
+    const auto part = [&](int operand) {
+      return operands[operand].slice(first, task.count * (call + 1) / task.calls - first);
+    };
+    weft::Placement placement;
+    if (task.calls > 1) placement.on = context.device(call % std::ssize(context.devices()));
+    if (task.family == "gemm") {
+      events.push_back(
+          weft::gemm(1, part(0), part(1), T(task.reads_c ? 1 : 0), part(2), placement));
+    } else {
+      const weft::Status status = weft::solve(part(0), part(2), placement);
+      status.take();
+      events.push_back(status.event());
+    }
+  }
+  for (const weft::Event& event : events) event.wait();
+}
+
+template <class T>
+std::array<weft::Batch<T>, 3> views_of(const Problem<T>& problem,
+                                       const std::array<weft::Buffer<T>, 3>& values) {
+  const Case& task = problem.task;
+  return {view_of(values[0], problem.a, task.family == "gemm" && task.transpose_a),
+          view_of(values[1], problem.b, task.transpose_b), view_of(values[2], problem.out)};
+}
+
+/// Each run lends the arrays anew.
+template <class T>
+Contender<T> on_host_arrays(const Problem<T>& problem, const weft::Context& context) {
+  const auto place = [&](const std::vector<T>& values) {
+    std::shared_ptr<void> owner;
+    std::span<T> array;
+    const auto keep = [&](auto made) {
+      std::ranges::copy(values, made->begin());
+      array = *made;
+      owner = made;
+    };
+    if (problem.task.host == "pinned") {
+      keep(std::make_shared<weft::PinnedArray<T>>(context.pinned<T>(std::ssize(values))));
+    } else {
+      keep(std::make_shared<std::vector<T>>(values.size()));
+    }
+    return std::pair(array, owner);
+  };
+  const std::array arrays = {place(problem.a.values), place(problem.b.values),
+                             place(problem.out.values)};
+  const std::span<T> out = arrays[2].first;
+  const auto lend = [&context](std::span<T> array, const Matrices<T>& layout) {
+    return context.lend(layout.count, {layout.leading, layout.cols}, array).values();
+  };
+  return {"weft", [&problem, out] { std::ranges::copy(problem.out.values, out.begin()); },
+          [&problem, &context, arrays, lend] {
+            run_calls(problem, context,
+                      views_of(problem,
+                               {lend(arrays[0].first, problem.a), lend(arrays[1].first, problem.b),
+                                lend(arrays[2].first, problem.out)}));
+          },
+          [out] {
+            return Result<T>{{out.begin(), out.end()}};
+          }};
 }
 
 }  // namespace
@@ -35,6 +116,7 @@ weft::Kernel copy_kernel(const weft::Context& context) {
 template <class T>
 Contender<T> weft_contender(const Problem<T>& problem, const weft::Context& context) {
   const Case& task = problem.task;
+  if (!task.host.empty()) return on_host_arrays(problem, context);
   weft::Buffer<T> out;
   Contender<T> contender{"weft"};
   const auto lu = std::make_shared<weft::Lu<T>>();
@@ -48,28 +130,17 @@ Contender<T> weft_contender(const Problem<T>& problem, const weft::Context& cont
     }
   } else {
     out = upload(context, problem.out);
-    const bool is_product = task.family == "gemm";
-    const auto a = view_of(upload(context, problem.a), problem.a, is_product && task.transpose_a);
-    const auto b = view_of(upload(context, problem.b), problem.b, task.transpose_b);
-    const auto c = view_of(out, problem.out);
-    if (is_product) {
-      contender.run = [a, b, c, beta = T(task.reads_c ? 1 : 0)] {
-        weft::gemm(1, a, b, beta, c).wait();
-      };
-    } else if (task.family == "lu") {
-      contender.run = [c, lu] { (*lu = weft::lu(c)).status().event().wait(); };
+    const auto operands =
+        views_of(problem, {upload(context, problem.a), upload(context, problem.b), out});
+    if (task.family == "lu") {
+      contender.run = [a = operands[2], lu] { (*lu = weft::lu(a)).status().event().wait(); };
     } else {
-      contender.run = [a, c] {
-        const weft::Status status = weft::solve(a, c);
-        status.take();
-        status.event().wait();
-      };
+      contender.run = [&problem, &context, operands] { run_calls(problem, context, operands); };
     }
   }
-  contender.reset = [&context, lu, out, old = upload(context, problem.out),
-                     copy = copy_kernel<T>(context)] {
+  contender.reset = [lu, restore = restorer(context, out, problem.out)] {
     *lu = {};
-    context.launch(copy, {out.size()}, weft::read(old), weft::overwrite(out)).wait();
+    restore();
   };
   contender.result = [lu, out, has_pivots = task.family == "lu"] {
     lu->status().take();

@@ -6,6 +6,7 @@ embedded_kernels = custom_target(
     'dialect/cuda.cuh',
     'gemm.cl',
     'lu.cl',
+    'move.cl',
     'scalar/lanes.cl',
     'scalar/value.cl',
     'scalar/window.cl',

@@ -23,17 +23,26 @@ constexpr int arrays = 5;
 
 constexpr const char* mix_source = R"(
 kernel void mix(global const float* a, int a_size, global const float* b, int b_size,
-                global float* out, int size, int keeps, int salt) {
+                global float* out, int size, int mode, int salt) {
   const int i = get_global_id(0);
-  const int old = keeps ? (int)out[i] : 0;
-  out[i] = (old + 3 * (int)a[i % a_size] + 5 * (int)b[i % b_size] + salt + i) % 65521;
+  const int sum = 3 * (int)a[i % a_size] + 5 * (int)b[i % b_size] + salt + i;
+  if (mode == 3) {
+    out[i] += sum % 101;
+  } else {
+    out[i] = ((mode == 2 ? (int)out[i] : 0) + sum) % 65521;
+  }
 })";
 
-void mix(std::span<const float> a, std::span<const float> b, std::span<float> out, bool keeps,
+static_assert(static_cast<int>(Mode::update) == 2 && static_cast<int>(Mode::accumulate) == 3);
+
+void mix(std::span<const float> a, std::span<const float> b, std::span<float> out, Mode mode,
          int salt) {
   for (std::size_t i = 0; i < out.size(); ++i) {
-    const double sum = (keeps ? out[i] : 0) + 3.0 * a[i % a.size()] + 5.0 * b[i % b.size()];
-    out[i] = static_cast<float>(std::fmod(sum + salt + static_cast<double>(i), modulus));
+    const double sum =
+        3.0 * a[i % a.size()] + 5.0 * b[i % b.size()] + salt + static_cast<double>(i);
+    const double old = mode == Mode::overwrite ? 0 : out[i];
+    out[i] = static_cast<float>(mode == Mode::accumulate ? old + std::fmod(sum, 101)
+                                                         : std::fmod(old + sum, modulus));
   }
 }
 
@@ -46,7 +55,7 @@ void interpret_mix(const std::vector<std::byte*>& arguments) {
   const auto array = [&](std::size_t at) {
     return std::span(reinterpret_cast<float*>(arguments[at]), value(at + 1));
   };
-  mix(array(0), array(2), array(4), value(6) != 0, value(7));
+  mix(array(0), array(2), array(4), static_cast<Mode>(value(6)), value(7));
 }
 
 /// Part of an array; array -1 is the table that all threads read.
@@ -124,6 +133,9 @@ class Program {
               std::array{Mode::overwrite, Mode::update, Mode::accumulate}[pick(3)],
               pick(1000),
               any_device()};
+    // How far poison spreads among sums that overlap in part depends on their order, which is free.
+    if (step.mode == Mode::accumulate && fails_)
+      step.out = {out, pick(4) * static_cast<int>(size / 4), size / 4};
     const int choice = pick(100);
     if (choice < 8) step.kind = Step::Kind::assign;
     if (choice < 4) step.kind = Step::Kind::host_task;
@@ -144,15 +156,14 @@ class Program {
   void submit(const Step& step, const Access& out) {
     const auto a = weft::read(buffer(step.a));
     const auto b = weft::read(buffer(step.b));
-    const bool keeps = step.mode != Mode::overwrite;
     if (step.kind == Step::Kind::kernel) {
       context_->launch(kernel_, weft::Range(step.out.size).on(step.device), a, step.a.size, b,
-                       step.b.size, out, step.out.size, static_cast<int>(keeps), step.salt);
+                       step.b.size, out, step.out.size, static_cast<int>(step.mode), step.salt);
       return;
     }
     context_->host(
-        [step, keeps](auto left, auto right, auto result) {
-          mix(left, right, result, keeps, step.salt);
+        [step](auto left, auto right, auto result) {
+          mix(left, right, result, step.mode, step.salt);
           if (step.kind == Step::Kind::failing_task) throw std::runtime_error("planned");
         },
         a, b, out);
@@ -178,7 +189,22 @@ class Program {
                is_poisoned(step.b) || (keeps && is_poisoned(step.out))) {
       std::ranges::fill(modelled(step.out), poison);
     } else {
-      mix(modelled(step.a), modelled(step.b), modelled(step.out), keeps, step.salt);
+      mix(modelled(step.a), modelled(step.b), modelled(step.out), step.mode, step.salt);
+    }
+  }
+
+  /// Many small steps of one shape, which a recording places, colours and batches.
+  void add_sweep() {
+    constexpr int width = 4;
+    const Step model = random_step();
+    for (int first = 0; first < size && !fails_; first += width) {
+      Step& step = recorded_.emplace_back(model);
+      step.kind = Step::Kind::kernel;
+      step.a = {model.a.array, pick(size / width) * width, width};
+      step.b = {model.b.array, first, width};
+      step.out = {model.out.array,
+                  model.mode == Mode::accumulate ? pick(size / width) * width : first, width};
+      step.salt = pick(1000);
     }
   }
 
@@ -191,6 +217,7 @@ class Program {
         step = random_step();
         if (pick(4) != 0) step.device = common;
       }
+      if (pick(4) == 0) add_sweep();
       recording_ = context_->record([&] {
         for (const Step& step : recorded_) submit(step);
       });
@@ -209,7 +236,10 @@ class Program {
     model_[array].resize(size);
     for (float& value : model_[array]) value = static_cast<float>(pick(modulus));
     batches_[array] = {};
-    batches_[array] = context_->batch<float>(entries, shape, model_[array], {any_device()});
+    lent_[array] = model_[array];
+    batches_[array] = pick(8) == 0
+                          ? context_->lend(entries, shape, lent_[array])
+                          : context_->batch<float>(entries, shape, model_[array], {any_device()});
   }
 
   /// Reads a block of some entries, or everything.
@@ -238,6 +268,7 @@ class Program {
   weft::Kernel kernel_;
   std::mt19937_64 random_;
   bool fails_;
+  std::array<std::vector<float>, arrays> lent_;
   std::array<weft::Batch<float>, arrays> batches_;
   std::array<std::vector<float>, arrays> model_;
   std::vector<float> zeros_ = std::vector<float>(size);

@@ -1,5 +1,6 @@
 // With no GPU, NVRTC can still show that the kernels compile for one, and stay in registers.
 #include "backend/cuda/compile.hpp"
+#include "jit/batching.hpp"
 #include "ops/blas/gemm_plan.hpp"
 #include "ops/dense/plan.hpp"
 #include "ops/stencil/plan.hpp"
@@ -38,6 +39,16 @@ TEST_SUITE("nvrtc") {
                              weft::backend::Api::cuda);
     check_error(ErrorCode::compile_failed, {"Local memory used"},
                 [&] { weft::backend::cuda::compile(source, 90, no_stack); });
+  }
+  TEST_CASE("a batched kernel picks its buffers without a stack") {
+    weft::backend::Launch launch{
+        .groups = {2, 1, 3}, .range = {{1, 1, 1}}, .arguments = {{}, {}, {nullptr, 0, 16}}};
+    const weft::jit::Source plain = {
+        "kernel void k(constant const float* a, global float* b, float4 c) { b[get_global_id(2)] = "
+        "a[0] * c.w; }",
+        "k", true};
+    CHECK_NOTHROW(weft::backend::cuda::compile(
+        translate(batched(plain, launch), weft::backend::Api::cuda), 90, no_stack));
   }
   TEST_CASE_TEMPLATE("the built-in kernels compile, and exact ones use no stack", T, ALL_SCALARS) {
     for (const auto& [n, count, arch] :

@@ -29,6 +29,20 @@ TEST_SUITE("programs") {
     }
   }
 
+  TEST_CASE("the shell example is right on one and three devices, and draws its placement") {
+    for (const int count : {1, 3}) {
+      const TemporaryFolder folder;
+      check_has(
+          run(fmt::format(
+                  R"(WEFT_DEVICES={} "$BUILD/examples/shell_heat" --blocks 3 --cells 4 --seed {})",
+                  twins(count), random()() % 1000),
+              folder),
+          true,
+          {"(right)", fmt::format("Device {}: {}", count - 1, count == 1 ? "162 blocks" : "5")});
+      CHECK(contents(folder.path() / "shell.png").starts_with("\x89PNG"));
+    }
+  }
+
   TEST_CASE("the chain example copies each input in once, and each result out once") {
     const int vectors = 8 * 2000 * 12 * 4;
     for (const int count : {1, 3}) {

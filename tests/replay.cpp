@@ -113,6 +113,72 @@ TEST_SUITE("replay") {
     });
   }
 
+  TEST_CASE("independent launches of one kernel run as one, and each sees only itself") {
+    struct Tag {
+      std::int32_t number;
+      float scale;
+    };
+    const char* source = R"(
+      typedef struct { int number; float scale; } Tag;
+      static long flat(void) {
+        return get_global_id(0) + 3 * (get_global_id(1) + 2 * get_global_id(2));
+      }
+      kernel void ragged(char step, global float out[], const Tag tag, constant float* in,
+                         global const int* none, float2 pair) {
+        out[flat()] = tag.number + tag.scale * in[0] + step * flat() + pair.y + (none != 0);
+      }
+      kernel void grouped(global float* out, int number) {
+        local int shared[12];
+        const int own = get_local_id(0) + 3 * (get_local_id(1) + 2 * get_local_id(2));
+        shared[own] = number + get_group_id(2) * 100;
+        barrier(CLK_LOCAL_MEM_FENCE);
+        out[flat()] = shared[11 - own] + 1000 * get_num_groups(2) + 10000 * get_global_size(2);
+      })";
+    for_each_target([&](const weft::Context& context) {
+      constexpr int count = 40;
+      const weft::Kernel ragged = context.kernel(source, "ragged");
+      const weft::Kernel grouped = context.kernel(source, "grouped");
+      const auto none = context.buffer<int>(0);
+      std::vector<weft::Buffer<float>> outs;
+      const auto calls = [&] {
+        for (int number = 0; number < count; ++number) {
+          // Some are too large to share an allocation, so a batch runs out of those.
+          const auto in = filled(context, static_cast<float>(number), number % 2 == 0 ? 1 : 70000);
+          outs.push_back(filled(context, -1, 36));
+          context.launch(ragged, {3, 2, 5 + number % 2}, std::int8_t{2}, weft::update(outs.back()),
+                         Tag{number, 3}, weft::read(in), weft::read(none),
+                         std::complex<float>(0, 7));
+          outs.push_back(context.buffer<float>(36));
+          context.launch(grouped, weft::Range(3, 2, 6).in_groups_of(3, 2, 2),
+                         weft::overwrite(outs.back()), number);
+        }
+      };
+      calls();
+      context.record(calls).run();
+      for (int out = 0; out < 2 * count; ++out)
+        CHECK(outs[out].to_host() == outs[2 * count + out].to_host());
+      CHECK(outs.back().to_host().back() == 63200 + count - 1);
+    });
+  }
+
+  TEST_CASE("batched solves keep their failures apart") {
+    for_each_target([](const weft::Context& context) {
+      std::vector<weft::Batch<float>> as;
+      std::vector<weft::Batch<float>> xs;
+      for (int number = 0; number < 20; ++number) {
+        as.push_back(context.batch<float>(2, {1, 1}, Floats{2, number == 7 ? 0.F : 4.F}));
+        xs.push_back(context.batch<float>(2, {1, 1}, Floats{8, 32}));
+      }
+      context
+          .record([&] {
+            for (int number = 0; number < 20; ++number) weft::solve(as[number], xs[number]);
+          })
+          .run(2);
+      check_error(ErrorCode::singular, {"entry 1 "}, [&] { xs[7].to_host(); });
+      for (const int number : {0, 6, 8, 19}) CHECK(xs[number].to_host() == Floats{2, 2});
+    });
+  }
+
   TEST_CASE("the event of a run covers its uploads") {
     const auto x = filled(context(), 1);
     const weft::Recording step =

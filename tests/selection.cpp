@@ -34,7 +34,9 @@ std::string chosen(const Machine& machine, std::string_view selectors) {
   std::string list;
   for (const auto& [offer, parts] : choose(machine, selectors)) {
     list += (list.empty() ? "" : " ") + offer->info.description.selector;
-    if (parts > 1) list += "/" + std::to_string(parts);
+    for (const int& units : parts) {
+      if (units != 8) list += (&units == parts.data() ? "@" : "+") + std::to_string(units);
+    }
   }
   return list;
 }
@@ -62,7 +64,8 @@ TEST_SUITE("selection") {
     CHECK(chosen(machine, "opencl:gpu") == "opencl:3 opencl:4");
     CHECK(chosen(machine, "opencl:pocl,opencl:0") == "opencl:1 opencl:0");
     CHECK(chosen(machine, "opencl:cpu,opencl:cpu") == "opencl:1 opencl:1");
-    CHECK(chosen(machine, " OpenCL : CPU / 2 ,\tCUDA:0,\r\n") == "opencl:1/2 cuda:0");
+    CHECK(chosen(machine, " OpenCL : CPU / 2 ,\tCUDA:0,\r\n") == "opencl:1@4+4 cuda:0");
+    CHECK(chosen(machine, "opencl:cpu @ 2 + 6, opencl:1@3") == "opencl:1@2+6 opencl:1@3");
     CHECK(chosen(machine, "opencl:UHD  graphics") == "opencl:2");
     CHECK(chosen(machine, "opencl:7900") == "opencl:4");
   }
@@ -77,6 +80,10 @@ TEST_SUITE("selection") {
     check_error(ErrorCode::no_device, {"9 parts", "at most 8"},
                 [&] { chosen(machine, "opencl:cpu/9"); });
     check_error(ErrorCode::no_device, {"0 parts"}, [&] { chosen(machine, "opencl:cpu/0"); });
+    check_error(ErrorCode::no_device, {"4 + 5 compute units", "has 8"},
+                [&] { chosen(machine, "opencl:cpu@4+5"); });
+    check_error(ErrorCode::no_device, {"can't be split"}, [&] { chosen(machine, "cuda:0@4"); });
+    check_error(ErrorCode::no_device, {"@4+12"}, [&] { chosen(machine, "opencl:cpu@4+"); });
     machine.cuda = {{}, "Install a driver."};
     check_error(ErrorCode::no_device, {"\"cuda:0\"", "opencl:4", "Install a driver."},
                 [&] { chosen(machine, "cuda:0"); });

@@ -3,6 +3,7 @@
 #include <regex>
 #include <set>
 
+#include "support/blocks.hpp"
 #include "support/process.hpp"
 #include "support/tasks.hpp"
 
@@ -31,6 +32,23 @@ void run_small_program(const weft::detail::Settings& settings) {
 }
 
 TEST_SUITE("trace") {
+  TEST_CASE("a replay packs what another device needs first, and runs equal launches as one") {
+    const TemporaryFolder folder;
+    const weft::Context context(runtime_with(2, {.graph_path = folder.path() / "graph.dot"}));
+    const Blocks line(context, {200, 1, 1},
+                      [&](int position) { return context.device(position / 100); });
+    context.record([&] { line.step(); }).run();
+    context.wait();
+    const std::string graph = contents(folder.path() / "graph.dot");
+    CHECK(graph.find("\"move\\n") < graph.find("replay of"));
+    const std::regex replay(R"(replay of (\d+) launches)");
+    int launches = 0;
+    for (std::sregex_iterator next(graph.begin(), graph.end(), replay), end; next != end; ++next)
+      launches += std::stoi((*next)[1]);
+    CHECK(context.counters().launches > 599);
+    CHECK(launches > 0);
+    CHECK(launches < 60);
+  }
   TEST_CASE("the timeline has named tracks, device times, bytes, arrows and compiles") {
     const TemporaryFolder folder;
     run_small_program({.trace_path = folder.path() / "trace.json"});

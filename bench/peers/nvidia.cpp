@@ -32,6 +32,8 @@ class DeviceArray {
 
   T* get() const { return memory_.get(); }
   void restore(const DeviceArray& old) const { copy(get(), old.get()); }
+  void upload(const T* values) const { copy(get(), values); }
+  void download(T* values) const { copy(values, get()); }
   std::vector<T> to_host() const {
     std::vector<T> values(size_);
     copy(values.data(), get());
@@ -138,6 +140,43 @@ void call_cublas(cublasHandle_t handle, const Problem<T>& problem, const Arrays<
         "getrsBatched");
 }
 
+/// A copy of `values`, page-locked or not.
+template <class T>
+std::shared_ptr<T> host_array(const std::vector<T>& values, bool is_pinned) {
+  const std::size_t bytes = values.size() * sizeof(T);
+  void* memory = is_pinned ? nullptr : std::malloc(bytes);
+  if (is_pinned) check(cudaMallocHost(&memory, bytes), "cudaMallocHost");
+  std::ranges::copy(values, static_cast<T*>(memory));
+  return {static_cast<T*>(memory),
+          [is_pinned](T* own) { is_pinned ? void(cudaFreeHost(own)) : std::free(own); }};
+}
+
+/// Copy, cuBLAS, copy; and from pinned memory the upload alone, which is the floor.
+template <class T>
+void add_host_peers(cublasHandle_t handle, const Problem<T>& problem,
+                    const std::shared_ptr<Arrays<T>>& arrays, Contenders<T>& contenders) {
+  const bool is_pinned = problem.task.host == "pinned";
+  const auto out = host_array(problem.out.values, is_pinned);
+  const auto upload = [arrays, out, a = host_array(problem.a.values, is_pinned),
+                       b = host_array(problem.b.values, is_pinned)] {
+    arrays->a.upload(a.get());
+    arrays->b.upload(b.get());
+    if (arrays->task.family == "solve" || arrays->task.reads_c) arrays->out.upload(out.get());
+    finish();
+  };
+  contenders.push_back({"copy, cuBLAS, copy",
+                        [&problem, out] { std::ranges::copy(problem.out.values, out.get()); },
+                        [&problem, handle, arrays, out, upload] {
+                          upload();
+                          call_cublas(handle, problem, *arrays);
+                          arrays->out.download(out.get());
+                        },
+                        [&problem, out] {
+                          return Result<T>{{out.get(), out.get() + problem.out.size()}};
+                        }});
+  if (is_pinned) contenders.push_back({"upload", [] {}, upload});
+}
+
 /// Loaded at run time, because few machines have its headers. Its integers must be 32-bit.
 class Magma {
  public:
@@ -200,6 +239,7 @@ template <class T>
 void add_nvidia_peers(const Problem<T>& problem, Contenders<T>& contenders) {
   if (problem.task.family == "stencil") return;
   const auto arrays = std::make_shared<Arrays<T>>(problem);
+  if (!problem.task.host.empty()) return add_host_peers(cublas(), problem, arrays, contenders);
   if (problem.task.family != "lu" || problem.out.rows == problem.out.cols) {
     contenders.push_back(on_arrays(
         "cuBLAS", arrays, [&problem](const Arrays<T>& on) { call_cublas(cublas(), problem, on); }));

@@ -6,17 +6,13 @@
 
 #include <cstdlib>
 #include <limits>
-#include <stdexcept>
 
 #include "graph.hpp"
+#include "peers/starpu_status.hpp"
 #include "timing.hpp"
 
 namespace bench {
 namespace {
-
-void check(int status) {
-  if (status != 0) throw std::runtime_error("StarPU failed with status " + std::to_string(status));
-}
 
 /// What a task's function needs; loaded once, not for each task as StarPU's examples do.
 struct Launcher {
@@ -54,9 +50,9 @@ double time_tasks(const Tasks& tasks, starpu_codelet& codelet, Launcher& launche
       task->cl_arg = &launcher;
       task->handles[0] = handles.back();
       task->handles[launcher.buffers - 1] = handles[number % tasks.buffers];
-      check(starpu_task_submit(task));
+      check_starpu(starpu_task_submit(task));
     }
-    check(starpu_task_wait_for_all());
+    check_starpu(starpu_task_wait_for_all());
   };
   run();
   std::vector<double> times(5);
@@ -74,7 +70,7 @@ double time_with_pipeline(const Tasks& tasks, const char* depth) {
   settings.ncpus = tasks.on_host ? 1 : 0;
   settings.nopencl = tasks.on_host ? 0 : 1;
   settings.ncuda = 0;
-  check(starpu_init(&settings));
+  check_starpu(starpu_init(&settings));
 
   Launcher launcher{.buffers = tasks.read_table ? 2 : 1};
   starpu_codelet codelet;
@@ -90,9 +86,10 @@ double time_with_pipeline(const Tasks& tasks, const char* depth) {
     codelet.opencl_funcs[0] = launch;
     codelet.opencl_flags[0] = STARPU_OPENCL_ASYNC;
     starpu_opencl_program program{};
-    check(starpu_opencl_load_opencl_from_string(empty_kernel(tasks).c_str(), &program, nullptr));
-    check(starpu_opencl_load_kernel(&launcher.kernel, &launcher.queue, &program, "nothing",
-                                    starpu_worker_get_devid(0)));
+    check_starpu(
+        starpu_opencl_load_opencl_from_string(empty_kernel(tasks).c_str(), &program, nullptr));
+    check_starpu(starpu_opencl_load_kernel(&launcher.kernel, &launcher.queue, &program, "nothing",
+                                           starpu_worker_get_devid(0)));
     time = time_tasks(tasks, codelet, launcher);
     starpu_opencl_release_kernel(launcher.kernel);
     starpu_opencl_unload_opencl(&program);

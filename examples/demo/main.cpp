@@ -1,6 +1,6 @@
 // Stiff reaction-diffusion on several devices, checked against a serial run.
 #include <fmt/core.h>
-#include <png.h>
+
 #include <unistd.h>
 
 #include <CLI/CLI.hpp>
@@ -9,6 +9,7 @@
 #include <cmath>
 #include <cstdlib>
 
+#include "../picture.hpp"
 #include "simulation.hpp"
 
 namespace demo {
@@ -75,25 +76,14 @@ double difference(const Fields& found, const Fields& expected) {
 }
 
 /// The catalyst w in blue, and the wave front u in orange.
-void write_picture(const Fields& fields, const Options& options) {
+void write_fields(const Fields& fields, const Options& options) {
   const double most_u = std::ranges::max(fields[0]);
   const double most_w = std::ranges::max(fields[2]);
-  std::vector<png_byte> pixels;
-  for (std::size_t cell = 0; cell < fields[0].size(); ++cell) {
-    const double u = fields[0][cell] / most_u;
-    const double w = fields[2][cell] / most_w;
-    for (const double level :
-         {12 + 243 * u + 20 * w, 14 + 90 * u + 140 * w, 40 - 150 * u + 235 * w}) {
-      pixels.push_back(static_cast<png_byte>(std::fmin(std::fmax(level, 0), 255)));
-    }
-  }
-  png_image image{};
-  image.version = PNG_IMAGE_VERSION;
-  image.width = image.height = options.side;
-  image.format = PNG_FORMAT_RGB;
-  if (png_image_write_to_file(&image, options.picture.c_str(), 0, pixels.data(), 0, nullptr) == 0) {
-    throw std::runtime_error(fmt::format("can't write {}: {}", options.picture, image.message));
-  }
+  write_picture(options.picture, options.side, options.side, [&](int x, int y) {
+    const double u = fields[0][x + y * options.side] / most_u;
+    const double w = fields[2][x + y * options.side] / most_w;
+    return std::array{12 + 243 * u + 20 * w, 14 + 90 * u + 140 * w, 40 - 150 * u + 235 * w};
+  });
 }
 
 int run(int argc, char** argv) {
@@ -130,7 +120,7 @@ int run(int argc, char** argv) {
   const double tolerance = in_double ? 1e-9 : 5e-2;
   fmt::print("Error against the serial reference: {:.1e} ({}; the limit is {:.0e})\n", error,
              error <= tolerance ? "right" : "WRONG", tolerance);
-  write_picture(found, options);
+  write_fields(found, options);
   fmt::print("Wrote {}\n", options.picture);
   return error <= tolerance ? 0 : 1;
 }

@@ -59,6 +59,8 @@ BatchView broadcast(const BatchView& view, Index count, SourceLocation where);
 void assign(const BatchView& view, std::span<const std::byte> values, Placement placement,
             SourceLocation where);
 void to_host(const BatchView& view, std::span<std::byte> values, SourceLocation where);
+void wait(const BatchView& view, SourceLocation where);
+Device home_of(const BatchView& view);
 
 }  // namespace detail
 
@@ -127,6 +129,12 @@ class Batch {
     to_host(values, where);
     return values;
   }
+
+  /// Waits for the values, which a lent array then holds. Throws if they stem from a failure.
+  void wait(SourceLocation where = SourceLocation::current()) const { detail::wait(view_, where); }
+
+  /// The device that the first values belong on, and that work on them goes to; or none yet.
+  Device home() const { return detail::home_of(view_); }
 
   const detail::BatchView& view() const { return view_; }
 

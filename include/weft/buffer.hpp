@@ -25,6 +25,8 @@ BufferView slice(const BufferView& view, Index first, Index size, SourceLocation
 void assign(const BufferView& view, std::span<const std::byte> values, Placement placement,
             SourceLocation where);
 void to_host(const BufferView& view, std::span<std::byte> values, SourceLocation where);
+void wait(const BufferView& view, SourceLocation where);
+Device home_of(const BufferView& view);
 
 }  // namespace detail
 
@@ -58,6 +60,12 @@ class Buffer {
     to_host(values, where);
     return values;
   }
+
+  /// Waits for the values, which a lent array then holds. Throws if they stem from a failure.
+  void wait(SourceLocation where = SourceLocation::current()) const { detail::wait(view_, where); }
+
+  /// The device that the first values belong on, and that work on them goes to; or none yet.
+  Device home() const { return detail::home_of(view_); }
 
   const detail::BufferView& view() const { return view_; }
 

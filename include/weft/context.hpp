@@ -14,6 +14,7 @@
 #include "weft/grid.hpp"
 #include "weft/host_task.hpp"
 #include "weft/kernel.hpp"
+#include "weft/pinned.hpp"
 #include "weft/recording.hpp"
 
 namespace weft {
@@ -21,14 +22,22 @@ namespace weft {
 /// What a context has submitted since it was made.
 struct Counters {
   Index launches = 0;
-  Index bytes_from_host = 0;        ///< Host input that went to a device.
-  Index bytes_to_host = 0;          ///< Results that left a device for the host.
+  Index copies = 0;           ///< One between devices counts twice if it passes through the host.
+  Index bytes_from_host = 0;  ///< Host input that went to a device.
+  Index bytes_to_host = 0;    ///< Results that left a device for the host.
   Index bytes_between_devices = 0;  ///< Counted once for each device that receives them.
   Index waits = 0;       ///< Dependencies between lanes or devices that had to be waited for.
   Index host_waits = 0;  ///< Times that a call blocked until some work had ended.
   Index evictions = 0;   ///< Allocations that were given up to stay within a device's memory.
   Index compiles = 0;    ///< Kernels that were in neither cache.
 };
+
+template <class Array>
+using ElementOf = std::remove_cvref_t<decltype(*std::data(std::declval<Array&>()))>;
+
+/// A vector, an array, a span or the like, but no temporary that owns its values.
+template <class Array>
+concept Lendable = Element<ElementOf<Array>> && std::ranges::borrowed_range<Array>;
 
 /// A set of devices, and the graph of all work on them. Any thread may call it at any time.
 /// Results are as if the calls had run one after another, in the order they were made.
@@ -57,6 +66,12 @@ class Context {
   Buffer<T> buffer(Index size, SourceLocation where = SourceLocation::current()) const {
     return Buffer<T>(make_buffer(detail::element_type<T>, size, where));
   }
+  /// The same, belonging on a device.
+  template <Element T>
+  Buffer<T> buffer(Index size, Placement placement,
+                   SourceLocation where = SourceLocation::current()) const {
+    return placed(buffer<T>(size, where), placement, where);
+  }
   /// A buffer with a copy of `values`.
   template <Element T>
   Buffer<T> buffer(std::span<const T> values, Placement placement = {},
@@ -68,6 +83,12 @@ class Context {
   template <Scalar T>
   Batch<T> batch(Index count, Shape shape, SourceLocation where = SourceLocation::current()) const {
     return Batch<T>(make_batch(detail::element_type<T>, count, shape, where));
+  }
+  /// The same, belonging on a device.
+  template <Scalar T>
+  Batch<T> batch(Index count, Shape shape, Placement placement,
+                 SourceLocation where = SourceLocation::current()) const {
+    return placed(batch<T>(count, shape, where), placement, where);
   }
   /// `count` matrices of one shape, with a copy of `values`: column-major, one after another.
   template <Scalar T>
@@ -86,6 +107,32 @@ class Context {
   Batch<T> batch(std::span<const Shape> shapes, std::span<const T> values, Placement placement = {},
                  SourceLocation where = SourceLocation::current()) const {
     return filled(batch<T>(shapes, where), values, placement, where);
+  }
+
+  /// A buffer whose values stay in `array`, which must outlive it. Each call streams what it needs
+  /// from there, and writes its results back. Leave the array alone from a call until `wait()`.
+  /// The last handle waits for all work on the array when it is destroyed.
+  template <Lendable Array>
+  Buffer<ElementOf<Array>> lend(Array&& array,
+                                SourceLocation where = SourceLocation::current()) const {
+    return lent(buffer<ElementOf<Array>>(std::ssize(array), where), std::span(array), where);
+  }
+  /// The same for `count` matrices of one shape.
+  template <Lendable Array>
+  Batch<ElementOf<Array>> lend(Index count, Shape shape, Array&& array,
+                               SourceLocation where = SourceLocation::current()) const {
+    return lent(batch<ElementOf<Array>>(count, shape, where), std::span(array), where);
+  }
+  /// The same for a matrix of each shape.
+  template <Lendable Array>
+  Batch<ElementOf<Array>> lend(std::span<const Shape> shapes, Array&& array,
+                               SourceLocation where = SourceLocation::current()) const {
+    return lent(batch<ElementOf<Array>>(shapes, where), std::span(array), where);
+  }
+  /// An array to lend, page-locked for the first device that gains from that.
+  template <Element T>
+  PinnedArray<T> pinned(Index size, SourceLocation where = SourceLocation::current()) const {
+    return {allocate_pinned(size, sizeof(T), where), size};
   }
 
   /// A grid with a copy of `values`, x fastest.
@@ -130,6 +177,23 @@ class Context {
     return data;
   }
 
+  template <class Data>
+  Data placed(Data data, Placement placement, SourceLocation where) const {
+    place(data.view().storage, placement, where);
+    return data;
+  }
+  template <class Data, class T, std::size_t Size>
+  Data lent(Data data, std::span<T, Size> array, SourceLocation where) const {
+    lend_to(data.view().storage, std::as_bytes(array), std::is_const_v<T>, where);
+    return data;
+  }
+
+  void place(const std::shared_ptr<detail::StorageHandle>& handle, Placement placement,
+             SourceLocation where) const;
+  void lend_to(const std::shared_ptr<detail::StorageHandle>& handle,
+               std::span<const std::byte> array, bool is_const, SourceLocation where) const;
+  std::shared_ptr<std::byte> allocate_pinned(Index size, Index element_bytes,
+                                             SourceLocation where) const;
   detail::BufferView make_buffer(detail::ElementType type, Index size, SourceLocation where) const;
   detail::BatchView make_batch(detail::ElementType type, Index count, Shape shape,
                                SourceLocation where) const;

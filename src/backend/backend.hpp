@@ -8,6 +8,7 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -36,6 +37,7 @@ struct DeviceInfo {
   Index local_bytes = 0;
   Index cache_bytes = 0;
   Index vector_bytes = 0;  ///< Of a CPU's registers.
+  Index clock_megahertz = 0;
   Index max_group = 0;
   std::array<Index, 3> max_group_extents{};
   std::array<Index, 3> max_groups{};
@@ -43,10 +45,11 @@ struct DeviceInfo {
   bool needs_pinning = false;
 };
 
-/// The facts of one of `parts` equal sub-devices.
-inline DeviceInfo part_of(DeviceInfo whole, int parts) {
-  whole.description.compute_units /= parts;
-  whole.description.memory_bytes /= parts;
+/// The facts of a sub-device with some of the compute units.
+inline DeviceInfo part_of(DeviceInfo whole, int units) {
+  DeviceDescription& description = whole.description;
+  description.memory_bytes = description.memory_bytes * units / description.compute_units;
+  description.compute_units = units;
   return whole;
 }
 
@@ -175,6 +178,10 @@ class Device : public Resource {
   virtual std::unique_ptr<Kernel> load(const std::string& binary, const std::string& name) = 0;
   virtual std::unique_ptr<Graph> bake(std::vector<Node> nodes) = 0;
   virtual std::unique_ptr<Queue> make_queue(bool timed) = 0;
+  /// Whether its queues can copy straight into the memory of `other`. Under the context's lock.
+  virtual bool reaches(const Device& /*other*/) { return false; }
+  /// Whether the user has page-locked this memory through the device's own API.
+  virtual bool has_pinned(std::span<const std::byte> /*array*/) const { return false; }
 
   const DeviceInfo info;
 };
@@ -182,8 +189,9 @@ class Device : public Resource {
 /// A device that could be opened.
 struct Offer {
   DeviceInfo info;
-  /// Opens it whole, or as `parts` equal sub-devices. Each result has memory of its own.
-  std::function<std::vector<std::unique_ptr<Device>>(int parts)> open;
+  /// Opens sub-devices with these compute units, or the whole device if they are all of its own.
+  /// Each result has memory of its own.
+  std::function<std::vector<std::unique_ptr<Device>>(const std::vector<int>& units)> open;
   int max_parts = 1;
 };
 

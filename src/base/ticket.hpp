@@ -10,6 +10,9 @@
 
 namespace weft::detail {
 
+/// The host's place among the device numbers.
+inline constexpr int host = -1;
+
 using LaneId = std::uint32_t;
 using Sequence = std::uint64_t;
 

@@ -50,13 +50,11 @@ Executor::Executor(std::span<const std::unique_ptr<backend::Device>> devices, st
       lanes_(devices, counters, tracer),
       no_progress_{std::vector<Sequence>(lanes_.host_lane() + 1)},
       watches_(lanes_.count()),
-      workers_(mutex, tracer, [this](Held& held) {
-        resolve(held, {lanes_.host_lane(), held.operation.traced});
-        run_ready();
-      }) {
+      workers_(mutex, tracer, threads_started_, [this](Held& held) { finish_on_host(held); }),
+      copiers_(mutex, tracer, threads_started_, [this](Held& held) { finish_on_host(held); }) {
   for (std::size_t index = 0; index < devices.size(); ++index) {
     devices_[index].device = devices[index].get();
-    devices_[index].blocking_queue = devices[index]->make_queue(false);
+    devices_[index].pipes.emplace(*devices[index]);
   }
 }
 
@@ -71,26 +69,30 @@ Executor::~Executor() {
   }
 }
 
+/// CUDA's page-locked memory serves all of its devices.
+bool Executor::is_piped(int device, const backend::Memory& memory) const {
+  if (device == host || memory.host == nullptr) return false;
+  const backend::Device* own = devices_[device].device;
+  const backend::Device* pinned = memory.pinned_for;
+  if (!own->info.needs_pinning || pinned == own) return false;
+  return pinned == nullptr || own->info.api != backend::Api::cuda ||
+         pinned->info.api != backend::Api::cuda;
+}
+
 /// A driver would hold the issuing thread for a copy with ordinary memory, so a worker does those.
 void Executor::move_to_host_if_blocking(Operation& operation) {
-  auto* copy = &std::get<backend::Copy>(operation.work);
-  *copy = backend::simplified(*copy);
-  if (operation.device == host) {
-    operation.work = HostCall{make_host_body([copy = *copy](HostArrays) {
-      backend::copy_on_host(copy, copy.from.memory->host, copy.to.memory->host);
-    })};
+  auto& copy = std::get<backend::Copy>(operation.work);
+  copy = backend::simplified(copy);
+  ++counters_->copies;
+  const int device = operation.device;
+  if (device != host && !is_piped(device, *copy.from.memory) && !is_piped(device, *copy.to.memory))
     return;
-  }
-  DeviceState& state = devices_[operation.device];
-  const backend::Memory& end = *(copy->from.memory->host != nullptr ? copy->from : copy->to).memory;
-  if (end.host == nullptr || !state.device->info.needs_pinning || end.pinned_for == state.device) {
-    return;
-  }
-  operation.work = HostCall{make_host_body([copy = *copy, &state](HostArrays) {
-    const std::lock_guard lock(state.blocking_mutex);
-    state.blocking_queue->issue(copy);
-    state.blocking_queue->mark()->wait();
-  })};
+  Pipes* pipes = device != host ? &*devices_[device].pipes : nullptr;
+  auto body = make_host_body([copy, pipes](HostArrays) {
+    if (pipes != nullptr) return pipes->copy(copy);
+    backend::copy_on_host(copy, copy.from.memory->host, copy.to.memory->host);
+  });
+  operation.work = HostCall{.body = std::move(body), .is_copy = true};
 }
 
 bool Executor::can_issue(const Operation& operation, const TicketSet& work) const {
@@ -188,8 +190,8 @@ void Executor::advance(const std::shared_ptr<Held>& held) {
       }
     }
   }
-  if (std::holds_alternative<HostCall>(held->operation.work)) {
-    workers_.run(held);
+  if (const auto* call = std::get_if<HostCall>(&held->operation.work)) {
+    (call->is_copy ? copiers_ : workers_).run(held);
     return;
   }
   Position position;
@@ -240,6 +242,11 @@ void Executor::resolve(Held& held, Position position) {
   for (auto& successor : std::exchange(held.other_successors, {})) release(std::move(successor));
   while (!backlog_.empty() && !backlog_.front()->held) backlog_.pop_front();
   if (--held_count_ == backlog_window / 2 || held.awaited) resolved_.notify_all();
+}
+
+void Executor::finish_on_host(Held& held) {
+  resolve(held, {lanes_.host_lane(), held.operation.traced});
+  run_ready();
 }
 
 void Executor::run_ready() {

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "exec/lanes.hpp"
+#include "exec/pipes.hpp"
 #include "exec/workers.hpp"
 
 namespace weft::detail {
@@ -38,6 +39,9 @@ class Executor {
   bool may_poison() const { return poisoners_ > 0 || (failure_is_spreading_ && held_count_ > 0); }
   bool lost(int device) const { return device != host && devices_[device].loss != nullptr; }
 
+  /// Whether a copy between `device` and `memory` takes a worker thread and a pipe.
+  bool is_piped(int device, const backend::Memory& memory) const;
+
   /// Never blocks, and takes from `operation` only if it holds it. Throws if it can't be issued.
   Ticket submit(Operation& operation, Dependencies& dependencies);
 
@@ -59,9 +63,7 @@ class Executor {
   struct DeviceState {
     backend::Device* device = nullptr;
     std::shared_ptr<Failure> loss;
-    /// For copies that block their thread.
-    std::unique_ptr<backend::Queue> blocking_queue;
-    std::mutex blocking_mutex;
+    std::optional<Pipes> pipes;
   };
 
   /// Held operations that wait for a lane, and the thread that blocks on it for them.
@@ -83,6 +85,7 @@ class Executor {
   void advance(const std::shared_ptr<Held>& held);
   bool must_wait(const std::shared_ptr<Held>& held, Position position);
   void resolve(Held& held, Position position);
+  void finish_on_host(Held& held);
   void run_ready();
 
   void watch(LaneId lane);
@@ -112,7 +115,9 @@ class Executor {
   bool failure_is_spreading_ = false;
   bool has_ever_failed_ = false;
   bool stopping_ = false;
+  int threads_started_ = 0;
   Workers workers_;
+  Workers copiers_;  ///< Apart, so that users' host tasks never hold up a copy.
 };
 
 /// Marks `failure` as seen and throws it; does nothing for null.

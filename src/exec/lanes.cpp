@@ -96,7 +96,7 @@ LaneId Lanes::choose_for_copy(int device, const backend::Copy& copy,
     const LaneId lane = busy_lane(dependencies.order, false);
     return lane != count() ? lane : first + upload_lane;
   }
-  if (copy.to.memory->host == nullptr) return choose_for_launch(device, dependencies);
+
   LaneId lane = busy_lane(dependencies.inputs, true);
   if (lane == count()) lane = busy_lane(dependencies.order, true);
   return lane != count() && copy.bytes() < large_copy ? lane : first + download_lane;
@@ -127,8 +127,10 @@ Position Lanes::issue(const Operation& operation, const Dependencies& dependenci
     auto timing = lane.queue->time([&] { lane.issued += issue_to(*lane.queue, operation); });
     tracer_->issued(operation.traced, tail(id), std::move(timing));
   }
-  // What waits for a large copy should not wait for the next one too.
-  if (copy != nullptr && copy->bytes() >= large_copy) checkpoint(tail(id));
+  // What waits for a large copy, or for the part of a replay that feeds a copy, should not wait
+  // for what is issued next too.
+  if (operation.is_awaited || (copy != nullptr && copy->bytes() >= large_copy))
+    checkpoint(tail(id));
   return tail(id);
 }
 

@@ -8,23 +8,23 @@
 
 #include "backend/backend.hpp"
 #include "base/error.hpp"
+#include "base/ticket.hpp"
 #include "weft/host_task.hpp"
 
 namespace weft::detail {
-
-/// The host's place among the device numbers.
-inline constexpr int host = -1;
 
 struct HostCall {
   std::shared_ptr<HostBody> body;
   std::vector<std::span<std::byte>> arrays;
   bool may_poison = false;  ///< It is a user's, and it writes.
+  bool is_copy = false;
 };
 
 /// Baked launches, and perhaps one more behind them.
 struct Baked {
   std::shared_ptr<const backend::Graph> graph;
   Index launches = 0;
+
   std::optional<backend::Launch> last;
 };
 
@@ -33,6 +33,7 @@ struct Operation {
   int device = host;
   std::variant<backend::Launch, backend::Copy, HostCall, Baked> work;
   Call call;
+  bool is_awaited = false;   ///< Another device is likely to need what it writes.
   std::uint64_t traced = 0;  ///< Its number in the trace.
 };
 

@@ -12,8 +12,11 @@ namespace {
 constexpr Index busy_blocks = 8;
 constexpr Index busy_bytes = 64 * mebibyte;
 
+constexpr Index largest_in_slab = 256 * kibibyte;
 constexpr Index fewest_in_slab = 8;
-constexpr Index most_in_slab = 1024;
+/// The first slab for a size has at most these. Each later one doubles what there is.
+constexpr Index first_slab_bytes = 2 * mebibyte;
+constexpr Index first_slab_blocks = 1024;
 
 }  // namespace
 
@@ -28,7 +31,7 @@ struct Slab : backend::Resource {
 };
 
 Lease::~Lease() {
-  if (block.memory) pool_->give(std::move(block));
+  if (block.memory && pool_ != nullptr) pool_->give(std::move(block));
 }
 
 /// Sixteen sizes for each power of two.
@@ -101,9 +104,13 @@ Lease Pool::take(Index bytes) {
          format_bytes(bytes), format_bytes(taken_bytes_ + free_bytes_),
          format_bytes(source_.budget));
   }
-  const Index blocks = std::min(source_.slab / bytes, most_in_slab);
-  if (blocks < fewest_in_slab || taken_bytes_ + free_bytes_ > source_.budget / 2)
+  if (bytes > std::min(largest_in_slab, source_.slab / fewest_in_slab) ||
+      taken_bytes_ + free_bytes_ > source_.budget / 2) {
     return allocate(bytes);
+  }
+  const Index first = std::min(first_slab_bytes / bytes, first_slab_blocks);
+  const Index blocks = std::min(std::max(first, in_slabs_[bytes]), source_.slab / bytes);
+  in_slabs_[bytes] += blocks;
   add_slab(bytes, blocks);
   return reuse(free_[bytes]);
 }
@@ -123,13 +130,10 @@ bool Pool::shed(Lock& lock) {
   if (free_bytes_ == 0) return false;
   const auto fullest = std::ranges::max_element(
       free_, {}, [](const auto& size) { return size.first * std::ssize(size.second); });
-  Block block = std::move(fullest->second.front());
-  fullest->second.pop_front();
-  free_bytes_ -= block.bytes;
-  taken_bytes_ += block.bytes;
-  executor_->await(block.users, lock);
-  taken_bytes_ -= block.bytes;
-  drop(block);
+  // The block stays free meanwhile, so that other threads see that there will be room.
+  const Index bytes = fullest->first;
+  executor_->await(TicketSet(fullest->second.front().users), lock);
+  trim(free_bytes_ - bytes);
   return true;
 }
 

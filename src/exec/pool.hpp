@@ -21,7 +21,8 @@ struct Block {
   Index offset = 0;      ///< Where it starts in `memory` then.
 };
 
-/// A block that goes back to its pool by itself, which must happen under the context's lock.
+/// A block that goes back to its pool, if it has one, by itself, which must happen under the
+/// context's lock.
 class Lease {
  public:
   Lease() = default;
@@ -90,6 +91,7 @@ class Pool {
   Executor* executor_;
   Index taken_bytes_ = 0;
   Index free_bytes_ = 0;
+  std::map<Index, Index> in_slabs_;  ///< How many blocks of each size have been made so.
   std::map<Index, std::deque<Block>, std::greater<>> free_;  ///< By size, oldest first.
 };
 

@@ -32,7 +32,7 @@ void Workers::run(std::shared_ptr<Held> held) {
     ++available_;
     wake_.notify_one();
   } else if (threads_.size() < limit) {
-    threads_.emplace_back([this, number = static_cast<int>(threads_.size())] { work(number); });
+    threads_.emplace_back([this, number = (*started_)++] { work(number); });
     ++available_;
   }
 }

@@ -33,8 +33,9 @@ struct Held : Promise {
 class Workers {
  public:
   /// `finish` is called under the lock, once a call has returned and has been let go of.
-  Workers(std::mutex& mutex, Tracer* tracer, std::function<void(Held&)> finish)
-      : mutex_(&mutex), tracer_(tracer), finish_(std::move(finish)) {}
+  /// Threads take their numbers in the trace from `started`.
+  Workers(std::mutex& mutex, Tracer* tracer, int& started, std::function<void(Held&)> finish)
+      : mutex_(&mutex), tracer_(tracer), started_(&started), finish_(std::move(finish)) {}
   Workers(const Workers&) = delete;
   Workers& operator=(const Workers&) = delete;
   /// Without the lock, and with no work left.
@@ -53,6 +54,7 @@ class Workers {
 
   std::mutex* mutex_;
   Tracer* tracer_;
+  int* started_;
   std::function<void(Held&)> finish_;
   std::deque<std::shared_ptr<Held>> queue_;
   std::condition_variable wake_;

@@ -6,6 +6,7 @@
 #include <mutex>
 
 #include "base/error.hpp"
+#include "jit/batching.hpp"
 #include "jit/files.hpp"
 
 namespace weft::jit {
@@ -58,6 +59,16 @@ backend::Kernel& KernelCache::get(const Source& source) {
   return known != nullptr ? *known : load(key, source);
 }
 
+backend::Kernel* KernelCache::batched(const backend::Launch& launch) {
+  std::shared_lock lock(mutex_);
+  const Source& source = sources_.at(launch.kernel);
+  lock.unlock();
+  if (!source.is_portable) return nullptr;
+  backend::Kernel& kernel = get(jit::batched(source, launch));
+  return launch.group[0] * launch.group[1] * launch.group[2] <= kernel.max_group ? &kernel
+                                                                                 : nullptr;
+}
+
 backend::Kernel* KernelCache::find(const std::string& key) {
   const std::shared_lock lock(mutex_);
   const auto known = kernels_.find(key);
@@ -87,6 +98,7 @@ backend::Kernel& KernelCache::load(const std::string& key, const Source& source)
   }
   kernel->name = source.name;
   const std::lock_guard lock(mutex_);
+  sources_[kernel.get()] = source;
   return *kernels_.emplace(key, std::move(kernel)).first->second;
 }
 

@@ -43,6 +43,8 @@ class KernelCache {
 
   backend::Kernel& get(const Variant& variant);
   backend::Kernel& get(const Source& source);
+  /// The kernel for batches of launches like this one, or null if its source allows none.
+  backend::Kernel* batched(const backend::Launch& launch);
 
  private:
   backend::Kernel* find(const std::string& key);
@@ -52,6 +54,7 @@ class KernelCache {
   DiskCache disk_;
   std::shared_mutex mutex_;
   std::unordered_map<std::string, std::unique_ptr<backend::Kernel>> kernels_;
+  std::unordered_map<const backend::Kernel*, Source> sources_;
   CompileObserver on_compile_;
 };
 

@@ -155,6 +155,20 @@ std::vector<Definition> find_kernel(const Tokens& tokens, std::string_view name)
   return found;
 }
 
+std::string variable_type(const Tokens& tokens, const Definition::Span& span) {
+  const auto is_const = [&](std::size_t index) { return tokens[index].is("const"); };
+  std::string type;
+  for (std::size_t index = span.first; index < span.name; ++index) {
+    const bool has_const = is_const(index - 1) || is_const(index + 1) || is_const(index + 2);
+    if (tokens[index].is_qualifier("constant")) {
+      type += has_const ? "__global " : "__global const ";
+    } else {
+      type.append(tokens.current(index)).append(" ");
+    }
+  }
+  return span.name + 1 != span.end ? type + "*" : type;
+}
+
 std::optional<BuiltinType> builtin_type(std::string_view name) {
   static constexpr std::array<std::pair<std::string_view, detail::ElementType>, 10> scalars = {{
       {"char", {Kind::integer, 1}},

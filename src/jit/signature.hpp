@@ -55,6 +55,10 @@ struct Definition {
 /// Throws if there is none, or if weft can't pass one of its parameters.
 std::vector<Definition> find_kernel(const Tokens& tokens, std::string_view name);
 
+/// A parameter's type as written, for a variable that takes its place. A constant buffer may be no
+/// larger than 64 KiB, however little of it a slice covers, so those become global.
+std::string variable_type(const Tokens& tokens, const Definition::Span& span);
+
 /// A built-in scalar type of OpenCL C, or a vector of them.
 struct BuiltinType {
   detail::ElementType lane;

@@ -14,19 +14,11 @@ namespace {
 /// Renames a pointer parameter. Returns the statement that gives its name to it plus `offset`
 /// bytes.
 std::string add_offset(Tokens& tokens, const Definition::Span& span, std::string_view offset) {
-  const bool is_array = span.name + 1 != span.end;
-  std::string type;
-  for (std::size_t index = span.first; index < span.name; ++index) {
-    // A constant buffer may be no larger than 64 KiB, however little of it a slice covers.
-    if (tokens[index].is_qualifier("constant")) tokens.replace(index, "__global const");
-    type.append(tokens.current(index)).append(" ");
-  }
-  for (std::size_t index = span.name + 1; index < span.end; ++index) tokens.replace(index, "");
+  const std::string type = variable_type(tokens, span);
   const std::string_view name = tokens[span.name].text;
-  const char* star = is_array ? "*" : "";
-  tokens.replace(span.name, fmt::format("{} weft_base_{}", star, name));
-  return fmt::format("{0}{1} {2} = ({0}{1})((__global char*)weft_base_{2} + {3}); ", type, star,
-                     name, offset);
+  for (std::size_t index = span.first; index < span.end; ++index) tokens.replace(index, "");
+  tokens.replace(span.name, fmt::format("{} weft_base_{}", type, name));
+  return fmt::format("{0} {1} = ({0})((__global char*)weft_base_{1} + {2}); ", type, name, offset);
 }
 
 /// What is added to a kernel: parameters after its own, and statements before its own.

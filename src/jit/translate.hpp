@@ -15,6 +15,7 @@ struct Source {
   bool guarded = false;
   /// Statements to put first in the kernel's body.
   std::string preamble;
+  bool is_portable = true;  ///< It keeps to the subset, so that it can be rewritten freely.
 };
 
 /// The name that a kernel has after `translate`.

@@ -10,6 +10,9 @@ using Views = std::initializer_list<const BatchView*>;
 /// Kernels number a launch's entries in 31 bits.
 constexpr Index max_entries_in_launch = Index{1} << 30;
 
+/// The most of an operand in one launch on lent arrays. Uploads, work and downloads then overlap.
+constexpr Index streamed_bytes = 16 * mebibyte;
+
 /// The first entry that starts at or after `offset`.
 Index entry_from(const BatchView& view, Index offset) {
   Interval open{0, view.count};
@@ -24,29 +27,59 @@ Index entry_from(const BatchView& view, Index offset) {
   return open.begin;
 }
 
-/// Each entry goes where its first element lives. Empty if the batch has no home to follow.
+/// Each entry goes where its first element lives. Empty if most of the batch has no home.
 std::vector<Share> follow(Runtime& runtime, const BatchView& view, std::span<const int> devices) {
   std::vector<Share> shares;
   if (!view.ragged && view.stride == 0) return shares;
-  for (const Home& home : runtime.homes(view.storage->storage(), region_of(view))) {
+  Index at_home = 0;
+  for (const Stretch& home : runtime.homes(view.storage->storage(), region_of(view))) {
     if (std::ranges::count(devices, home.device) == 0) continue;
     const Index first = shares.empty() ? 0 : entry_from(view, home.first);
     if (!shares.empty()) shares.back().items.end = first;
     shares.push_back({home.device, {first, view.count}});
+    at_home += home.size;
   }
+  if (2 * at_home < size_of(view)) shares.clear();
   return shares;
 }
 
-std::vector<Share> share_out(Runtime& runtime, Views operands, Placement placement) {
+Workload workload_of(Views operands, const Operations& operations) {
   const BatchView& first = **operands.begin();
-  const auto devices = capable_devices(runtime, needs_double(type_of(first)), placement);
-  if (devices.size() == 1) return {{devices.front(), {0, first.count}}};
-  Index bytes = 0;
+  const auto work_of = [&](Index entry) {
+    double work = operations(entry) * (is_complex(type_of(first)) ? 4 : 1) / operations_in_a_byte;
+    for (const BatchView* view : operands) {
+      const Shape shape = shape_at(*view, entry);
+      work += static_cast<double>(shape.rows * shape.cols * type_of(*view).bytes);
+    }
+    return work;
+  };
+  Workload workload{first.count, work_of(0)};
+  if (std::ranges::any_of(operands,
+                          [](const BatchView* view) { return view->ragged != nullptr; })) {
+    double sum = 0;
+    for (Index entry = 0; entry < first.count; ++entry)
+      workload.ends.push_back(sum += work_of(entry));
+  }
+  return workload;
+}
+
+std::vector<Share> share_out(Runtime& runtime, Views operands, const Operations& operations,
+                             Placement placement) {
+  const BatchView& first = **operands.begin();
+  const bool in_double = needs_double(type_of(first));
+  const auto devices = capable_devices(runtime, in_double, placement);
+  if (devices.size() == 1 || first.count == 0) return {{devices.front(), {0, first.count}}};
   for (const BatchView* view : operands) {
     if (auto shares = follow(runtime, *view, devices); !shares.empty()) return shares;
-    bytes += size_of(*view) * type_of(*view).bytes;
   }
-  return spread(runtime, devices, first.count, bytes);
+  const std::vector<Helper> helpers = helpers_among(runtime, devices, in_double);
+  const Workload workload = workload_of(operands, operations);
+  std::vector<Share> shares = spread(helpers, workload);
+  if (shares.size() == 1) {
+    shares.front().device = runtime.take_turn(twins_of_fastest(runtime, helpers),
+                                              launch_work + workload.total(), false);
+  }
+  return shares;
 }
 
 /// Where the launch that starts with the first of `entries` must end.
@@ -101,12 +134,18 @@ std::string in_entry(std::initializer_list<Operand> operands, Index entry) {
   return any_ragged(operands) ? fmt::format(" in entry {}", entry) : "";
 }
 
-std::vector<Share> launches_for(Runtime& runtime, Views operands, Placement placement) {
+std::vector<Share> launches_for(Runtime& runtime, Views operands, const Operations& operations,
+                                Placement placement) {
+  const bool streams = std::ranges::any_of(
+      operands, [](const BatchView* view) { return view->storage->storage().loan.has_value(); });
   std::vector<Share> launches;
-  for (auto [device, entries] : share_out(runtime, operands, placement)) {
+  for (Share share : share_out(runtime, operands, operations, placement)) {
+    const int device = share.device;
+    Interval& entries = share.items;
     // A launch takes at most half of the budget, so that the next one's data can come meanwhile.
-    const Index largest = std::min(runtime.largest_replica(device),
-                                   runtime.budget(device) / (2 * std::ssize(operands)));
+    Index largest = std::min(runtime.largest_replica(device),
+                             runtime.budget(device) / (2 * std::ssize(operands)));
+    if (streams) largest = std::min(largest, streamed_bytes);
     while (!entries.empty()) {
       Interval launch = intersection(entries, {0, entries.begin + max_entries_in_launch});
       for (const BatchView* view : operands) {
@@ -116,6 +155,7 @@ std::vector<Share> launches_for(Runtime& runtime, Views operands, Placement plac
       entries.begin = launch.end;
     }
   }
+  if (launches.size() == 1) launches.front().is_movable = runtime.may_move(placement);
   return launches;
 }
 

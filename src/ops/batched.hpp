@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <initializer_list>
 #include <vector>
 
@@ -25,10 +26,13 @@ Index distinct_entries(std::initializer_list<Operand> operands);
 /// "" for uniform operands, and otherwise " in entry 3".
 std::string in_entry(std::initializer_list<Operand> operands, Index entry);
 
+/// The arithmetic operations in one entry, as if it were real.
+using Operations = std::function<double(Index entry)>;
+
 /// Cuts a call into launches. Each has entries of equal shapes that fit one allocation, and runs
-/// on `placement`, or else where the first operand that is on a device lives.
+/// on `placement`, or else where the first operand that has a home lives.
 std::vector<Share> launches_for(Runtime& runtime, std::initializer_list<const BatchView*> operands,
-                                Placement placement);
+                                const Operations& operations, Placement placement);
 
 inline ElementType type_of(const BatchView& view) { return view.storage->storage().type; }
 inline Use use_of(const BatchView& view, Interval entries, Mode mode) {

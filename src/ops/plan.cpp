@@ -24,13 +24,17 @@ jit::Variant typed_variant(const char* name, ElementType type, Index width) {
 
 bool repays_exact_kernel(Index bytes) { return bytes >= mebibyte; }
 
-Task task_for(Runtime& runtime, int device, const Plan& plan) {
-  Task task;
-  task.reserve_arguments();
-  task.device = device;
+void aim(Runtime& runtime, Task& task, int device, const Plan& plan) {
   task.launch.kernel = &runtime.kernels(device).get(plan.variant);
   task.launch.groups = plan.groups;
   task.launch.group = {plan.group_size, 1, 1};
+  task.device = device;
+}
+
+Task task_for(Runtime& runtime, int device, const Plan& plan) {
+  Task task;
+  task.reserve_arguments();
+  aim(runtime, task, device, plan);
   return task;
 }
 

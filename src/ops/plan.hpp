@@ -8,7 +8,7 @@
 #include "base/arithmetic.hpp"
 #include "base/element_type.hpp"
 #include "jit/kernel_cache.hpp"
-#include "runtime/runtime.hpp"
+#include "runtime/placement.hpp"
 
 /// From a problem and a device's facts to a launch of a built-in kernel.
 namespace weft::detail {
@@ -53,5 +53,19 @@ struct Plan {
 
 /// A task with no arguments yet. Blocks if the kernel must be compiled.
 Task task_for(Runtime& runtime, int device, const Plan& plan);
+/// Gives a task its device and its kernel.
+void aim(Runtime& runtime, Task& task, int device, const Plan& plan);
+
+/// The same from `planner(DeviceInfo)`, which is kept if the share is movable.
+template <class Planner>
+Task task_for(Runtime& runtime, const Share& share, const Planner& planner) {
+  Task task = task_for(runtime, share.device, planner(runtime.info(share.device)));
+  if (share.is_movable) {
+    task.move_to = [&runtime, planner](Task& moved, int device) {
+      aim(runtime, moved, device, planner(runtime.info(device)));
+    };
+  }
+  return task;
+}
 
 }  // namespace weft::detail

@@ -10,10 +10,6 @@ namespace {
 
 constexpr Index page_bytes = FlagPage::size * sizeof(std::uint32_t);
 
-Operation page_copy(int device, const Block& from, const Block& to, const Call& call) {
-  return {device, backend::Copy{{from.memory.get()}, {to.memory.get()}, {page_bytes, 1, 1}}, call};
-}
-
 /// The slots of `wanted` that pass `test`.
 FlagPage::Slots those(const FlagPage& page, FlagPage::Slots wanted, const auto& test) {
   if (wanted.none()) return wanted;
@@ -56,15 +52,10 @@ std::shared_ptr<FlagPage> Checks::new_page(int device, const Call& call) {
   page->number = pages_made_++;
   page->device = device;
   page->slots.reserve(FlagPage::size);
-  Lease staging = memories_->staging_pool(device).take_idle(page_bytes);
-  Lease flags = memories_->flag_pool(device).take(page_bytes);
-  std::memset(staging.block.memory->host, 0xff, page_bytes);
-  Operation clear = page_copy(device, staging.block, flags.block, call);
-  Dependencies dependencies{{}, flags.block.users};
-  page->cleared = executor_->submit(clear, dependencies);
-  staging.block.users.add(page->cleared);
-  flags.block.users.add(page->cleared);
+  const std::vector clear(page_bytes, std::byte{0xff});
+  auto [flags, upload] = memories_->constant(device, clear, call);
   page->flags = std::move(flags);
+  page->cleared = upload;
   return page;
 }
 
@@ -133,7 +124,11 @@ Checks::Reading Checks::start_reading(const Suspects::OnPage& wanted, const Call
   for (std::size_t slot = 0; slot < page.slots.size(); ++slot) {
     if (wanted.slots[slot]) dependencies.order.add(page.slots[slot].launch);
   }
-  Operation download = page_copy(page.device, page.flags.block, reading.staging.block, call);
+  Operation download{page.device,
+                     backend::Copy{{page.flags.block.memory.get()},
+                                   {reading.staging.block.memory.get()},
+                                   {page_bytes, 1, 1}},
+                     call};
   reading.copy = executor_->submit(download, dependencies);
   page.flags.block.users.add(reading.copy);
   reading.staging.block.users.add(reading.copy);

@@ -73,7 +73,8 @@ std::vector<DeviceDescription> chosen_devices() {
   const auto machine = detail::Machine::discover();
   std::vector<DeviceDescription> devices;
   for (const auto& [offer, parts] : choose(machine, detail::environment("WEFT_DEVICES"))) {
-    devices.insert(devices.end(), parts, backend::part_of(offer->info, parts).description);
+    for (const int units : parts)
+      devices.push_back(backend::part_of(offer->info, units).description);
   }
   return devices;
 }
@@ -138,6 +139,16 @@ Event Context::host_with(const std::shared_ptr<detail::HostBody>& body,
     detail::Task task{.device = detail::host, .body = body};
     for (const detail::KernelArgument& access : accesses) task.add(use_of(*runtime_, access));
     return runtime_->submit({&task, 1}, call);
+  });
+}
+
+void Context::place(const std::shared_ptr<detail::StorageHandle>& handle, Placement placement,
+                    SourceLocation where) const {
+  if (!placement.on) return;
+  detail::Storage& storage = handle->storage();
+  as_call({"Context::buffer", where}, [&] {
+    runtime_->settle(storage, all_of(storage, Mode::read).region,
+                     {runtime_->index_of(placement.on), true});
   });
 }
 

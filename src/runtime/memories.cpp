@@ -12,7 +12,7 @@ namespace {
 constexpr Index alignment = 128;
 constexpr Index unlimited = std::numeric_limits<Index>::max() / 2;
 constexpr Index host_spare = 256 * mebibyte;
-constexpr Index largest_slab = 2 * mebibyte;
+constexpr Index largest_slab = 64 * mebibyte;
 
 /// A smaller storage is allocated whole wherever any of it is needed.
 constexpr Index small_on_device = 64 * mebibyte;
@@ -81,12 +81,14 @@ Memories::Memories(std::span<const std::unique_ptr<backend::Device>> devices, In
                                         : backend::allocate_on_host(bytes);
     };
     // A simulator finds overruns only at the ends of allocations.
-    const Index slab =
-        info.description.kind == DeviceKind::simulator ? 0 : std::min({budget / 256, largest_slab, info.max_allocation});
+    const Index slab = info.description.kind == DeviceKind::simulator
+                           ? 0
+                           : std::min({budget / 256, largest_slab, info.max_allocation});
     const Pool::Source own = {name,       on_device, budget, std::min(info.max_allocation, budget),
                               usable / 8, slab};
     const Pool::Source pinned = {"the host", on_host, pinned_budget, largest_pinned, pinned_budget};
-    pools_.push_back({{own, executor},
+    pools_.push_back({device,
+                      {own, executor},
                       {{name, on_device, unlimited, unlimited, mebibyte}, executor},
                       {pinned, executor},
                       {pinned, executor},
@@ -124,7 +126,7 @@ Lease Memories::allocate(int device, int partner, Index bytes) {
 Interval Memories::range_to_allocate(Storage& storage, int device, Interval range) const {
   const Interval whole{0, storage.geometry.size()};
   const Index bytes = whole.end * storage.type.bytes;
-  if (device != host && bytes > budget(device) / 4) return range;
+  if (storage.loan || (device != host && bytes > budget(device) / 4)) return range;
   const bool is_small = bytes <= (device == host ? small_on_host : small_on_device);
   const bool has_one_home = device != host && pools_.size() == 1;
   // Shifting windows would otherwise take more room than the whole.
@@ -153,7 +155,7 @@ Replica& Memories::reserve(Storage& storage, int device, Interval range, const C
   if (Replica* known = find(storage, device, range)) return *known;
   if (!wish.exact) range = range_to_allocate(storage, device, range);
   const Index skipped = range.begin * storage.type.bytes;
-  Replica made{.id = next_id_++,
+  Replica made{.id = replica_id(next_id_++, device),
                .storage = &storage,
                .device = device,
                .range = range,
@@ -170,12 +172,26 @@ Replica& Memories::reserve(Storage& storage, int device, Interval range, const C
     throw;
   }
   for (Replica* old : contained) free(*old);
-  const ReplicaKey key{device, range.begin};
+  return add(std::move(made));
+}
+
+Replica& Memories::add(Replica made) {
+  Storage& storage = *made.storage;
+  const ReplicaKey key{made.device, made.range.begin};
   if (const auto before = storage.evicted.extract(key)) made.period = now_ - before.mapped();
   Replica& replica = storage.replicas[key] = std::move(made);
   storage.by_id[replica.id] = &replica;
-  storage.replicated[device] += range.size();
-  if (device != host) pools_[device].order.add(replica);
+  storage.replicated[replica.device] += replica.range.size();
+  if (replica.device != host) pools_[replica.device].order.add(replica);
+  return replica;
+}
+
+Replica& Memories::adopt(Storage& storage, std::shared_ptr<backend::Memory> array) {
+  Replica& replica = add({.id = replica_id(next_id_++, host),
+                          .storage = &storage,
+                          .range = {0, storage.geometry.size()}});
+  replica.lease.block.memory = std::move(array);
+  storage.tracker.record_write(storage.geometry.whole(), replica.id, {}, nullptr);
   return replica;
 }
 
@@ -210,69 +226,6 @@ void Memories::clear(int device, const Call& call) {
   while (Replica* victim = pools_[device].order.victim(now_)) evict(*victim, call);
 }
 
-std::vector<Source> Memories::sources(const Storage& storage, const Box& box, int device) const {
-  return storage.tracker.sources(box, [&](ReplicaId id) {
-    const int holder = storage.by_id.at(id)->device;
-    if (executor_->lost(holder)) return 3;
-    if (holder == device) return 0;
-    return holder == host ? 1 : 2;
-  });
-}
-
-void Memories::fetch(Storage& storage, const Region& region, Replica& target, const Call& call) {
-  if (storage.tracker.holds(region, target.id)) return;
-  const auto prefer_target = [&](ReplicaId id) { return static_cast<int>(id != target.id); };
-  for (const Box& box : region.boxes()) {
-    for (const auto& [missing, holder] : storage.tracker.sources(box, prefer_target)) {
-      if (holder == target.id) continue;
-      for (const auto& [part, id] : sources(storage, missing, target.device)) {
-        const auto from = storage.by_id.find(id);  // One on the host may just have been taken over.
-        if (from == storage.by_id.end() || target.device == host) continue;
-        Replica& source = *from->second;
-        if (source.device == host || source.device == target.device) continue;
-        replicate(part, source,
-                  reserve(storage, host, storage.geometry.hull(part), call, {source.device}), call);
-      }
-      for (const auto& [part, id] : sources(storage, missing, target.device)) {
-        Replica& source = *storage.by_id.at(id);
-        count(storage, part, source.device, target.device);
-        replicate(part, source, target, call);
-      }
-    }
-  }
-}
-
-void Memories::replicate(const Box& box, Replica& from, Replica& to, const Call& call) {
-  from.storage->tracker.record_fetch(box, to.id, submit_copy(box, from, to, call));
-}
-
-Ticket Memories::submit_copy(const Box& box, Replica& from, Replica& to, const Call& call) {
-  Storage& storage = *from.storage;
-  Dependencies dependencies;
-  storage.tracker.before_copy(box, from.id, dependencies);
-  storage.tracker.before_write(box, to.id, dependencies);
-  Operation operation{
-      from.device != host ? from.device : to.device,
-      backend::Copy{storage.place(from, box), storage.place(to, box), storage.extents(box)}, call};
-  Ticket copy = executor_->submit(operation, dependencies);
-  storage.tracker.record_read(box, from.id, copy);
-  return copy;
-}
-
-/// What reaches a device from the host counts by where it was written.
-void Memories::count(const Storage& storage, const Box& box, int from, int to) {
-  if (from == to) return;
-  if (to == host) {
-    counters_->bytes_to_host += volume(box) * storage.type.bytes;
-    return;
-  }
-  for (const Source& first : storage.tracker.sources(box, [](ReplicaId) { return 0; })) {
-    const bool is_input = storage.by_id.at(first.replica)->device == host;
-    (is_input ? counters_->bytes_from_host : counters_->bytes_between_devices) +=
-        volume(first.box) * storage.type.bytes;
-  }
-}
-
 void Memories::free(Replica& replica) {
   Storage& storage = *replica.storage;
   forget(replica);
@@ -283,7 +236,9 @@ void Memories::free(Replica& replica) {
 }
 
 void Memories::release(Storage& storage) {
-  while (!storage.replicas.empty()) free(storage.replicas.begin()->second);
+  // One on the host sorts first.
+  const std::size_t kept = storage.loan ? 1 : 0;
+  while (storage.replicas.size() > kept) free(storage.replicas.rbegin()->second);
 }
 
 }  // namespace weft::detail

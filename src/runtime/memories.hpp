@@ -19,7 +19,7 @@ struct Shortage : Error {
 };
 
 /// Gives storages room on devices and on the host, and keeps their replicas coherent.
-/// Data between two devices passes through a replica on the host. Call it under the lock.
+/// Data between two devices passes through the host, unless they are peers. Call it under the lock.
 class Memories {
  public:
   /// `limit` is 0, or the most bytes that each device may hold.
@@ -47,7 +47,9 @@ class Memories {
 
   /// Submits the copies that make `region` valid in `target`.
   void fetch(Storage& storage, const Region& region, Replica& target, const Call& call);
-  /// Frees every replica.
+  /// Makes a user's array the replica on the host of a new storage, and its values the storage's.
+  Replica& adopt(Storage& storage, std::shared_ptr<backend::Memory> array);
+  /// Frees every replica but a lent one.
   void release(Storage& storage);
 
   /// The cheapest holders of `box` for a reader on `device`.
@@ -60,15 +62,20 @@ class Memories {
   /// The most bytes that one replica on `device` can hold.
   Index largest_replica(int device) const;
 
-  /// Small blocks of a device's memory, outside its budget.
-  Pool& flag_pool(int device) { return pools_[device].flags; }
+  struct Constant {
+    Lease lease;
+    Ticket upload;
+  };
+  /// A small block of a device's memory, outside its budget, that gets a copy of `values`.
+  Constant constant(int device, std::span<const std::byte> values, const Call& call);
   /// Host memory for copies with `device` that don't block.
   Pool& staging_pool(int device) { return pools_[device == host ? 0 : device].staging; }
 
  private:
   struct Pools {
+    backend::Device* device;
     Pool own;
-    Pool flags;
+    Pool internal;
     Pool pinned;
     Pool staging;
     EvictionOrder order;
@@ -79,6 +86,10 @@ class Memories {
   void absorb(Replica& old, Replica& replica, const Call& call);
   void evict(Replica& replica, const Call& call);
   void free(Replica& replica);
+  Replica& add(Replica made);
+  bool is_direct(int from, int to) const;
+  void fetch_missing(const Box& missing, Replica& target, const Call& call);
+  void relay(const Box& box, Replica& from, Replica& to, const Call& call);
   Ticket submit_copy(const Box& box, Replica& from, Replica& to, const Call& call);
   /// Submits a copy that leaves `box` valid in both.
   void replicate(const Box& box, Replica& from, Replica& to, const Call& call);

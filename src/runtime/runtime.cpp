@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "runtime/recorder.hpp"
+#include "runtime/recording/recorder.hpp"
 
 namespace weft::detail {
 namespace {
@@ -17,8 +17,13 @@ StorageHandle::StorageHandle(std::shared_ptr<Runtime> runtime, ElementType type,
       storage_(std::in_place, *this, type, geometry, runtime_->executor_.tracked_progress()) {}
 
 StorageHandle::~StorageHandle() {
-  const Lock lock(runtime_->mutex_);
+  if (!runtime_->partials_.empty()) {
+    const std::lock_guard guard(runtime_->partials_mutex_);
+    runtime_->partials_.drop(*storage_);
+  }
+  Lock lock(runtime_->mutex_);
   runtime_->memories_.release(*storage_);
+  if (storage_->loan) runtime_->end_loan(*storage_, lock);
   storage_.reset();
 }
 
@@ -76,29 +81,6 @@ void Runtime::refuse(const std::shared_ptr<StorageHandle>& foreign, const char* 
   fail(ErrorCode::invalid_argument, "{} belongs to another context", name);
 }
 
-std::vector<Home> Runtime::homes(const Storage& storage, const Region& region) {
-  const Recorder* recorder = Recorder::of(*this);
-  std::vector<Home> found =
-      recorder != nullptr ? recorder->homes(storage, region) : std::vector<Home>();
-  if (found.empty()) {
-    const Lock lock(mutex_);
-    const auto is_away = [&](ReplicaId id) {
-      const int device = storage.by_id.at(id)->device;
-      return static_cast<int>(device == host || executor_.lost(device));
-    };
-    for (const Box& box : region.boxes()) {
-      for (const auto& [part, replica] : storage.tracker.sources(box, is_away)) {
-        if (is_away(replica) != 0) continue;
-        found.push_back({storage.geometry.hull(part).begin, storage.by_id.at(replica)->device});
-      }
-    }
-  }
-  std::ranges::sort(found, {}, &Home::first);
-  const auto same_device = [](Home a, Home b) { return a.device == b.device; };
-  found.erase(std::unique(found.begin(), found.end(), same_device), found.end());
-  return found;
-}
-
 bool Runtime::is_recording() const { return Recorder::of(*this) != nullptr; }
 
 void Runtime::dispose(std::shared_ptr<void> object) {
@@ -142,6 +124,7 @@ void Runtime::outlast(const TicketSet& work) {
 void Runtime::wait() {
   Lock lock(mutex_);
   executor_.drain(lock);
+  restart_turns();
   report(executor_.unreported_failure());
 }
 

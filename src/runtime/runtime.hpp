@@ -3,21 +3,32 @@
 #include <deque>
 #include <memory>
 #include <mutex>
+#include <set>
 #include <span>
 #include <vector>
 
 #include "jit/kernel_cache.hpp"
 #include "runtime/checks.hpp"
 #include "runtime/memories.hpp"
+#include "runtime/partials.hpp"
 #include "runtime/settings.hpp"
 #include "runtime/task.hpp"
 
 namespace weft::detail {
 
-/// From `first` up to the next home, a storage's elements are valid on `device`.
-struct Home {
+/// From `first` up to the next stretch, `size` of a storage's elements belong on `device`.
+struct Stretch {
   Index first = 0;
+  Index size = 0;
   int device = 0;
+};
+
+/// Where a region belongs.
+struct Whereabouts {
+  int device = host;        ///< The first home in it, if it has any.
+  bool is_whole = false;    ///< All of it has that home.
+  bool is_pinned = false;   ///< The user has placed some of it.
+  bool is_claimed = false;  ///< A recording has placed its storage, and still lives.
 };
 
 /// What a context and all its handles share. Any thread may call it; it takes the lock itself.
@@ -49,19 +60,42 @@ class Runtime : public std::enable_shared_from_this<Runtime> {
     if (!handle || &handle->runtime() != this) refuse(handle, name);
     return handle->storage();
   }
-  /// Where `region` lives, in memory order; empty if it is on no device.
-  std::vector<Home> homes(const Storage& storage, const Region& region);
+  /// Makes `array` the place of a new storage's values.
+  void lend(Storage& storage, std::span<std::byte> array, bool is_const);
+  std::shared_ptr<std::byte> allocate_pinned(Index bytes);
+
+  /// The homes of `region`, in memory order.
+  std::vector<Stretch> homes(const Storage& storage, const Region& region);
+  Whereabouts whereabouts(const Storage& storage, const Region& region);
+  /// Gives a region a home. Its values move when they are next needed.
+  void settle(Storage& storage, const Region& region, Home home);
+  /// Gives a task's data the homes that running it on `device` would.
+  void settle_as_if_run(const Task& task, int device);
+  void claim(Storage& storage, const std::shared_ptr<void>& owner);
+  Index claims_made() const { return claims_made_; }
+  /// The one of `twins` that is next for work on data with no home.
+  int take_turn(std::span<const int> twins, double work, bool in_runs);
+  /// Whether a recording will choose the device of a task that is made now.
+  bool may_move(Placement placement) const {
+    return device_count() > 1 && !placement.on && is_recording();
+  }
+  /// What a task takes of a device's budget. Throws if it can't fit there even alone.
+  Index footprint(const Task& task, int device) const;
 
   /// Adds the independent tasks of one call to the graph, and their tickets to `work`. Nothing has
   /// changed if it throws because one is too large, or reads what was never written.
   void submit(std::span<const Task> tasks, const Call& call, TicketSet& work);
   Event submit(std::span<const Task> tasks, const Call& call);
+  /// The same for segments, in order, whose inputs have been inspected.
+  void submit_unchecked(std::span<const Task> tasks, const Call& call, TicketSet& work);
+  /// Starts the copies that these tasks would need, and no more.
+  void deliver(std::span<const Task> tasks, const Call& call);
   Event event_for(TicketSet work);
 
   bool is_recording() const;
-  /// Throws if one of these reads what was never written. Returns whether any of them is poisoned,
-  /// or anything at all may yet be.
-  bool inspect(std::span<const Use> inputs);
+  /// Whether any of these is poisoned, or anything at all may yet be. With `may_be_unwritten`, it
+  /// throws if one reads what was never written.
+  bool inspect(std::span<const Use> inputs, bool may_be_unwritten, const Call& call);
   /// Destroys something that needs the lock for that.
   void dispose(std::shared_ptr<void> object);
   /// Exchanges the values of two storages of one type and geometry, without moving any.
@@ -74,6 +108,9 @@ class Runtime : public std::enable_shared_from_this<Runtime> {
                    const Call& call);
   /// Waits for a region and packs it into `values`. Throws if it stems from a failure.
   void download(Storage& storage, const Region& region, std::byte* values, const Call& call);
+
+  /// Waits for a region's values. Throws if they stem from a failure.
+  void await_values(Storage& storage, const Region& region, const Call& call);
 
   bool ended(const EventState& event);
   /// Throws the first failure among the event's work, once all of it has ended.
@@ -92,7 +129,20 @@ class Runtime : public std::enable_shared_from_this<Runtime> {
 
   [[noreturn]] static void refuse(const std::shared_ptr<StorageHandle>& foreign, const char* name);
 
-  Index footprint(const Task& task) const;
+  void visit_homes(const Storage& storage, const Region& region, const auto& visit) const;
+
+  void restart_turns();
+
+  const backend::Device* pinned_for(std::span<const std::byte> array,
+                                    std::shared_ptr<const backend::Memory>& owner);
+  static void refuse_if_lent_as_const(const Use& use);
+  void return_to_lenders(const Task& task, const Call& call, TicketSet& work);
+  void end_loan(Storage& storage, Lock& lock);
+
+  bool accumulates(std::span<const Task> tasks) const;
+  void submit_accumulating(const Task& task, const Call& call, TicketSet& work);
+  void merge_partials(std::span<const Use> uses, const Call& call);
+  bool fit_together(std::span<const Task> tasks) const;
   void prefetch(std::span<const Task> tasks, const Call& call, Lock& lock);
   void find_replicas(std::span<const Use> uses, int device, const Call& call, bool exact);
   void reserve(const Task& task, const Call& call, Lock& lock);
@@ -102,17 +152,23 @@ class Runtime : public std::enable_shared_from_this<Runtime> {
   bool prepare(const Task& task, std::vector<SuspectsPtr>& suspects, const Call& call, Lock& lock);
   FlagPage* page_for(const Task& task, std::size_t flags, const Call& call, Lock& lock);
   void record(const Task& task, bool is_resident, const Ticket& ticket,
-              const SuspectsPtr& suspects);
-  void record(const Task& task, const Ticket& ticket, const auto& suspects_of);
+              std::span<const SuspectsPtr> suspects);
 
   Ticket commit(const Task& task, const Call& call, Lock& lock);
+  void commit(const Task& task, const Call& call, Lock& lock, TicketSet& work);
   Ticket commit_launch(const Task& task, const Call& call, Lock& lock);
   Ticket commit_host_call(const Task& task, const Call& call, Lock& lock);
   Ticket commit_segment(const Task& task, const Call& call, Lock& lock);
   std::shared_ptr<HostBody> guarded(std::shared_ptr<HostBody> body, Checks::Inquiry inquiry);
-  void bake(Segment& segment, int device, const Call& call);
+  void bake(const Segment& segment, int device, const Call& call);
 
   int upload_target(Storage& storage, const Region& region);
+  void describe(backend::Memory& array, const std::byte* values, const Use& use,
+                std::shared_ptr<const backend::Memory>& owner);
+  TicketSet upload_in_stretches(Storage& storage, Interval all, std::span<const Stretch> stretches,
+                                const std::byte* values, const Call& call);
+  TicketSet copy_in(const Task& task, const std::byte* values, const Call& call);
+  void before_reading(const Use& input, const Call& call);
 
   std::mutex mutex_;
   Counters counters_;
@@ -124,9 +180,24 @@ class Runtime : public std::enable_shared_from_this<Runtime> {
   Memories memories_;
   Checks checks_;
 
+  std::recursive_mutex partials_mutex_;  ///< Taken before the lock.
+  Partials partials_{*this};
+
+  struct PinnedArray {
+    std::weak_ptr<backend::Memory> memory;
+    Index bytes = 0;
+  };
+  std::map<const std::byte*, PinnedArray> pinned_arrays_;
+  std::set<const Loan*> loans_;
+  std::atomic<bool> has_loans_ = false;
+
+  std::atomic<Index> claims_made_ = 0;
+  std::vector<double> turns_taken_ = std::vector<double>(devices_.size());
+  int last_turn_ = host;
+
   // Of the task being committed; kept so that a launch allocates nothing.
   std::vector<Replica*> replicas_;
-  std::vector<std::pair<const Tracker*, Tracker::Resident>> residents_;
+  std::vector<Tracker::Resident> residents_;
   Dependencies dependencies_;
   Operation launch_;
 };

@@ -1,5 +1,7 @@
 #include "runtime/selection.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <charconv>
 #include <optional>
@@ -92,18 +94,63 @@ Offers matching(const backend::Discovery& backend, std::string_view wanted) {
   return offers;
 }
 
+/// The numbers after a slash, as in "/2", or an at sign, as in "@4+12".
+struct Split {
+  std::size_t parts = 1;
+  std::vector<std::size_t> units;
+};
+
+/// Takes a split off the end of a selector.
+Split take_split(std::string& wanted) {
+  const std::size_t mark = wanted.find_last_of("/@");
+  if (mark == std::string::npos) return {};
+  std::vector<std::size_t> numbers;
+  for (std::size_t at = mark; at < wanted.size();) {
+    const std::size_t end = std::min(wanted.find('+', at + 1), wanted.size());
+    const auto number = as_number(std::string_view(wanted).substr(at + 1, end - at - 1));
+    if (!number) return {};
+    numbers.push_back(*number);
+    at = end;
+  }
+  const bool is_equal = wanted[mark] == '/';
+  if (is_equal && numbers.size() > 1) return {};
+  wanted.resize(mark);
+  return is_equal ? Split{numbers.front()} : Split{numbers.size(), numbers};
+}
+
+std::vector<int> units_for(const Machine& machine, std::string_view selector, const Split& split,
+                           const backend::Offer& offer) {
+  const DeviceDescription& device = offer.info.description;
+  const auto all = static_cast<std::size_t>(device.compute_units);
+  const auto most = static_cast<std::size_t>(offer.max_parts);
+  const auto refuse_split = [&](const std::string& wish, const std::string& limit) {
+    refuse(machine,
+           fmt::format("the selector \"{}\" asks for {}, but {} {}", selector, wish,
+                       device.selector, limit),
+           "Naming a device twice gives two devices that share its cores.");
+  };
+  if (split.parts < 1 || split.parts > most) {
+    refuse_split(fmt::format("{} parts", split.parts), fmt::format("splits into at most {}", most));
+  }
+  if (split.units.empty())
+    return std::vector<int>(split.parts, static_cast<int>(all / split.parts));
+  std::size_t left = all;
+  for (const std::size_t units : split.units) {
+    if (units < 1 || units > left || (most == 1 && units != all)) {
+      refuse_split(fmt::format("{} compute units", fmt::join(split.units, " + ")),
+                   most == 1 ? "can't be split" : fmt::format("has {}, and a part needs one", all));
+    }
+    left -= units;
+  }
+  return {split.units.begin(), split.units.end()};
+}
+
 void add_choices(const Machine& machine, std::string_view selector, std::vector<Choice>& choices) {
   const std::string form =
       "Write cuda: or opencl: and then a number, gpu, cpu or part of a name; /2 splits a CPU in "
-      "two.";
+      "two, and @4+12 into 4 and 12 cores.";
   std::string wanted = folded(selector);
-  std::size_t parts = 1;
-  if (const std::size_t slash = wanted.rfind('/'); slash != std::string::npos) {
-    if (const auto number = as_number(std::string_view(wanted).substr(slash + 1))) {
-      parts = *number;
-      wanted.resize(slash);
-    }
-  }
+  const Split split = take_split(wanted);
   const std::size_t colon = std::min(wanted.find(':'), wanted.size());
   const std::string api = wanted.substr(0, colon);
   if (api != "cuda" && api != "opencl") {
@@ -120,13 +167,7 @@ void add_choices(const Machine& machine, std::string_view selector, std::vector<
                : backend.why_none);
   }
   for (const backend::Offer* offer : found) {
-    if (parts < 1 || parts > static_cast<std::size_t>(offer->max_parts)) {
-      refuse(machine,
-             fmt::format("the selector \"{}\" asks for {} parts, but {} splits into at most {}",
-                         selector, parts, description_of(offer).selector, offer->max_parts),
-             "Naming a device twice gives two devices that share its cores.");
-    }
-    choices.push_back({offer, static_cast<int>(parts)});
+    choices.push_back({offer, units_for(machine, selector, split, *offer)});
   }
 }
 
@@ -154,7 +195,9 @@ std::vector<Choice> choose(const Machine& machine, std::string_view selectors) {
   }
   if (!choices.empty()) return choices;
 
-  for (const backend::Offer* offer : best_of(machine.offers())) choices.push_back({offer, 1});
+  for (const backend::Offer* offer : best_of(machine.offers())) {
+    choices.push_back({offer, {description_of(offer).compute_units}});
+  }
   if (choices.empty()) {
     refuse(machine, "WEFT_DEVICES names no device, and there is no GPU or CPU to choose",
            !machine.opencl.offers.empty()
@@ -169,7 +212,7 @@ std::vector<std::unique_ptr<backend::Device>> open_devices(std::string_view sele
   const Machine machine = Machine::discover();
   std::vector<std::unique_ptr<backend::Device>> devices;
   for (const Choice& choice : choose(machine, selectors)) {
-    for (auto& device : choice.offer->open(choice.parts)) devices.push_back(std::move(device));
+    for (auto& device : choice.offer->open(choice.units)) devices.push_back(std::move(device));
   }
   return devices;
 }

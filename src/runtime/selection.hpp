@@ -18,10 +18,10 @@ struct Machine {
   std::vector<const backend::Offer*> offers() const;
 };
 
-/// A device to open, whole or as equal sub-devices.
+/// A device to open, whole or as sub-devices.
 struct Choice {
   const backend::Offer* offer = nullptr;
-  int parts = 1;
+  std::vector<int> units;  ///< The compute units of each.
 };
 
 /// The devices that a list of selectors names, or the best ones if it is blank.

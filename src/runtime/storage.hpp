@@ -32,6 +32,14 @@ struct Replica {
   std::list<Replica*>::iterator in_order;
 };
 
+/// A user's array that serves as a storage's replica on the host.
+struct Loan {
+  std::span<std::byte> array;
+  bool is_const = false;
+  Replica* replica = nullptr;
+  std::shared_ptr<const backend::Memory> pinned_array;
+};
+
 /// A replica's device and first offset.
 using ReplicaKey = std::pair<int, Index>;
 
@@ -70,6 +78,8 @@ struct Storage : Contents {
   StorageHandle* const handle;
   const ElementType type;
   const Geometry geometry;
+  std::optional<Loan> loan;   ///< From before any work on it.
+  std::weak_ptr<void> claim;  ///< Of a recording that has placed it. Under the lock.
 };
 
 /// Shared by all views of a storage. The last one frees it, without waiting for its work.

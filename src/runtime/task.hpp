@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <memory>
 #include <span>
 #include <vector>
@@ -24,7 +25,13 @@ struct Use {
 
   bool reads() const { return mode != Mode::overwrite; }
   bool writes() const { return mode != Mode::read; }
+  Index bytes() const { return region.empty() ? 0 : region.size() * storage->type.bytes; }
+  bool is_contiguous() const { return !region.empty() && region.size() == region.hull.size(); }
 };
+
+inline Use all_of(Storage& storage, Mode mode) {
+  return {&storage, storage.geometry.region(Interval{0, storage.geometry.size()}), mode};
+}
 
 /// The suspects of what `uses` read. Throws if some of that was never written. Under the lock.
 std::vector<SuspectsPtr> survey_inputs(std::span<const Use> uses);
@@ -68,6 +75,11 @@ struct Task {
   /// If set, the kernel has a last parameter, where it flags its first failed entry.
   std::shared_ptr<Check> check;
   Index first_entry = 0;  ///< The call's number for the kernel's entry 0.
+
+  bool is_awaited = false;  ///< Another device is likely to need what it writes.
+  /// Set if a recording may choose the device. It throws, and changes nothing, if the task can't
+  /// run there.
+  std::function<void(Task&, int device)> move_to;
 
   std::shared_ptr<HostBody> body;
   std::shared_ptr<Segment> segment;

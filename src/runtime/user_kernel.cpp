@@ -13,7 +13,7 @@
 namespace weft {
 namespace detail {
 
-struct UserKernel {
+struct UserKernel : std::enable_shared_from_this<UserKernel> {
   struct Parameter : jit::Parameter {
     std::optional<jit::BuiltinType> builtin;
     Index alignment = 1;
@@ -26,6 +26,7 @@ struct UserKernel {
   std::vector<Parameter> parameters;
   std::vector<backend::Kernel*> on_device;  ///< Null where it can't run.
   std::vector<int> devices;                 ///< Those where it can.
+  bool has_double = false;
 
   /// A task, and what it has been checked for. A loop's launches mostly repeat that.
   struct Draft {
@@ -79,22 +80,22 @@ bool mentions_double(const jit::Tokens& tokens) {
   return false;
 }
 
-void compile_everywhere(UserKernel& kernel, bool opencl_only, bool has_double) {
+void compile_everywhere(UserKernel& kernel) {
   Runtime& runtime = *kernel.runtime;
   kernel.on_device.resize(runtime.device_count());
   for (const int device : capable_devices(runtime, false)) {
     const backend::DeviceInfo& info = runtime.info(device);
-    if (opencl_only && info.api != backend::Api::opencl) continue;
+    if (!kernel.source.is_portable && info.api != backend::Api::opencl) continue;
     try {
       kernel.on_device[device] = &runtime.kernels(device).get(kernel.source);
       kernel.devices.push_back(device);
     } catch (const Error&) {
       // Only the compiler knows whether the doubles are under an #if.
-      if (!has_double || info.description.has_double) throw;
+      if (!kernel.has_double || info.description.has_double) throw;
     }
   }
   if (!kernel.devices.empty()) return;
-  capable_devices(runtime, has_double);
+  capable_devices(runtime, kernel.has_double);
   fail(ErrorCode::unsupported,
        "the kernel is for OpenCL only, and no OpenCL device here can run it");
 }
@@ -118,7 +119,9 @@ std::shared_ptr<UserKernel> make_kernel(std::shared_ptr<Runtime> runtime, std::s
     jit::rewrite_for_cuda(tokens);  // For its refusals, which must not depend on the device.
   }
   kernel->source.guarded = !jit::sees_groups(tokens);
-  compile_everywhere(*kernel, options.opencl_only, mentions_double(tokens));
+  kernel->source.is_portable = !options.opencl_only;
+  kernel->has_double = mentions_double(tokens);
+  compile_everywhere(*kernel);
   return kernel;
 }
 
@@ -210,31 +213,34 @@ void set_arguments(UserKernel& kernel, std::initializer_list<KernelArgument> arg
   }
 }
 
-/// Where its first output lives; failing that, its largest input; failing that, the fastest.
+/// The home of its first output; failing that, of its largest input; or `host`.
+int home_for(const UserKernel& kernel, const Task& task) {
+  int chosen = host;
+  Index largest = 0;
+  for (const bool writing : {true, false}) {
+    for (const Use& use : task.uses) {
+      if (use.writes() != writing || use.region.hull.size() <= largest) continue;
+      const int device = kernel.runtime->whereabouts(*use.storage, use.region).device;
+      if (device == host || kernel.on_device[device] == nullptr) continue;
+      if (writing) return device;
+      chosen = device;
+      largest = use.region.hull.size();
+    }
+  }
+  return chosen;
+}
+
+/// Launches on new data take the devices in growing runs, as neighbours often come in a row.
 [[gnu::noinline]] int choose_device(const UserKernel& kernel, const Task& task,
                                     Placement placement) {
   Runtime& runtime = *kernel.runtime;
-  if (placement.on) {
-    const int device = runtime.index_of(placement.on);
-    if (kernel.on_device[device] != nullptr) return device;
-    fail(ErrorCode::unsupported, "kernel '{}' needs double precision or OpenCL, which {} lacks",
-         kernel.source.name, runtime.info(device).description.name);
-  }
-
-  std::vector<const Use*> uses;
-  uses.reserve(task.uses.size());
-  for (const Use& use : task.uses) uses.push_back(&use);
-  std::ranges::stable_sort(uses, std::greater(), [](const Use* use) {
-    return std::pair(use->writes(), use->writes() ? 0 : use->region.hull.size());
-  });
-  for (const Use* use : uses) {
-    for (const Home& home : runtime.homes(*use->storage, use->region)) {
-      if (kernel.on_device[home.device] != nullptr) return home.device;
-    }
-  }
+  if (placement.on) return runtime.index_of(placement.on);
+  if (const int home = home_for(kernel, task); home != host) return home;
   std::vector<int> devices = kernel.devices;
   std::erase_if(devices, [&](int device) { return runtime.lost(device); });
-  return fastest(runtime, devices.empty() ? kernel.devices : devices);
+  const auto helpers =
+      helpers_among(runtime, devices.empty() ? kernel.devices : devices, kernel.has_double);
+  return runtime.take_turn(twins_of_fastest(runtime, helpers), work_of(task), true);
 }
 
 /// Powers of two, because POCL compiles again for each size. They divide the range if they must.
@@ -254,10 +260,14 @@ std::string to_string(const Extent& extent) {
   return fmt::format("{} x {} x {}", extent[0], extent[1], extent[2]);
 }
 
-[[gnu::noinline]] void shape_launch(const UserKernel& kernel, const Range& range, Task& task) {
-  task.launch.kernel = kernel.on_device[task.device];
-  const backend::DeviceInfo& info = kernel.runtime->info(task.device);
-  backend::Launch& launch = task.launch;
+/// Gives a task its device, its kernel and its groups.
+[[gnu::noinline]] void aim(const UserKernel& kernel, const Range& range, Task& task, int device) {
+  const backend::DeviceInfo& info = kernel.runtime->info(device);
+  backend::Launch launch{kernel.on_device[device]};
+  if (launch.kernel == nullptr) {
+    fail(ErrorCode::unsupported, "kernel '{}' needs double precision or OpenCL, which {} lacks",
+         kernel.source.name, info.description.name);
+  }
   const Index limit = launch.kernel->max_group;
   launch.group = range.has_group ? range.group
                                  : default_group(range.items, !kernel.source.guarded, limit,
@@ -282,6 +292,10 @@ std::string to_string(const Extent& extent) {
     }
   }
   if (kernel.source.guarded) launch.range = range.items;
+  launch.arguments = std::move(task.launch.arguments);
+  launch.values = std::move(task.launch.values);
+  task.launch = std::move(launch);
+  task.device = device;
 }
 
 Event launch_from(UserKernel::Draft& draft, UserKernel& kernel, const Range& range,
@@ -292,12 +306,19 @@ Event launch_from(UserKernel::Draft& draft, UserKernel& kernel, const Range& ran
   if (x == 0 || y == 0 || z == 0) return {};
   Task& task = draft.task;
   const bool has_choice = range.placement.on || kernel.devices.size() > 1;
-  task.device = has_choice ? choose_device(kernel, task, range.placement) : kernel.devices.front();
-  const UserKernel::Draft::Shape shape{range.items, range.group, range.has_group, task.device};
+  const int device =
+      has_choice ? choose_device(kernel, task, range.placement) : kernel.devices.front();
+  const UserKernel::Draft::Shape shape{range.items, range.group, range.has_group, device};
   if (shape != draft.shape) {
-    draft.shape = {};
-    shape_launch(kernel, range, task);
+    aim(kernel, range, task, device);
     draft.shape = shape;
+  }
+  if (has_choice && kernel.runtime->may_move(range.placement)) {
+    Task movable = task;
+    movable.move_to = [own = kernel.shared_from_this(), range](Task& moved, int other) {
+      aim(*own, range, moved, other);
+    };
+    return kernel.runtime->submit({&movable, 1}, call);
   }
   return kernel.runtime->submit({&task, 1}, call);
 }

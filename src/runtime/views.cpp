@@ -31,10 +31,21 @@ void check_range(Index first, Index count, Index size, const char* items) {
   }
 }
 
-void check_size(std::size_t bytes, Index size, const Storage& storage) {
-  if (const Index given = static_cast<Index>(bytes) / storage.type.bytes; given != size) {
-    fail(ErrorCode::shape_mismatch, "the host array has {} values, but {} are needed", given, size);
-  }
+template <class View>
+void wait_for(const View& view, const char* name, SourceLocation where) {
+  const Call call{"wait", where};
+  as_call(call, [&] {
+    Runtime& runtime = runtime_of(view.storage, name);
+    runtime.await_values(view.storage->storage(), region_of(view), call);
+  });
+}
+
+template <class View>
+Device first_home(const View& view) {
+  if (!view.storage) return {};
+  Runtime& runtime = view.storage->runtime();
+  const int device = runtime.whereabouts(view.storage->storage(), region_of(view)).device;
+  return device == host ? Device() : Device(&runtime, device);
 }
 
 /// Moves values between a view's own order and its stored order, both packed.
@@ -58,6 +69,17 @@ void rearrange(const BatchView& view, bool to_stored, const std::byte* from, std
 }
 
 }  // namespace
+
+void check_size(std::size_t bytes, Index size, const Storage& storage) {
+  if (const Index given = static_cast<Index>(bytes) / storage.type.bytes; given != size) {
+    fail(ErrorCode::shape_mismatch, "the host array has {} values, but {} are needed", given, size);
+  }
+}
+
+void wait(const BufferView& view, SourceLocation where) { wait_for(view, "the buffer", where); }
+void wait(const BatchView& view, SourceLocation where) { wait_for(view, "the batch", where); }
+Device home_of(const BufferView& view) { return first_home(view); }
+Device home_of(const BatchView& view) { return first_home(view); }
 
 std::string to_string(Shape shape) { return fmt::format("{} x {}", shape.rows, shape.cols); }
 

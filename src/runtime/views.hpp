@@ -44,6 +44,9 @@ BatchView make_batch(Runtime& runtime, ElementType type, Index count, Shape shap
 BatchView make_batch(Runtime& runtime, ElementType type, std::span<const Shape> shapes);
 BufferView make_buffer(Runtime& runtime, ElementType type, Index size);
 
+/// Refuses a host array of `bytes` that does not hold `size` of the storage's elements.
+void check_size(std::size_t bytes, Index size, const Storage& storage);
+
 /// "3 x 4"
 std::string to_string(Shape shape);
 

@@ -113,6 +113,7 @@ void Tracker::record_read(Piece& piece, ReplicaId replica, const Ticket& reader)
   if (!writer.promise && progress_->reached(writer.position)) writer.position = {};
   if (piece.producer && !is_in_doubt(piece.producer)) piece.producer.reset();
   holding.readers.add(reader);
+  if (piece.home.device == host) piece.home.device = device_of(replica);
 }
 
 void Tracker::record_read(const Box& box, ReplicaId replica, const Ticket& reader) {
@@ -141,6 +142,7 @@ void Tracker::record_write(Piece& piece, ReplicaId replica, const Ticket& writer
   }
   if (!target.readers.empty()) target.readers.clear();
   if (piece.suspects != suspects) piece.suspects = suspects;
+  if (device_of(replica) != host) piece.home.device = device_of(replica);
   if (piece.holdings.size() > 1) make_others_stale(piece, target);
 }
 

@@ -14,6 +14,21 @@ namespace weft::detail {
 /// One allocation that holds part of a storage, on a device or on the host.
 using ReplicaId = std::uint64_t;
 
+/// An id has its device in its low bits, counted from the host's -1.
+constexpr ReplicaId replica_id(std::uint64_t serial, int device) {
+  return serial << 16 | static_cast<std::uint16_t>(device + 1);
+}
+constexpr int device_of(ReplicaId id) { return static_cast<std::uint16_t>(id) - 1; }
+
+/// The device that values belong on, wherever they are just now: the one that last wrote them, or
+/// else the first that read them.
+struct Home {
+  int device = host;       ///< The host, until there is one.
+  bool is_pinned = false;  ///< The user has placed them, so no recording does.
+
+  bool operator==(const Home&) const = default;
+};
+
 /// The checks that values stem from. The tracker only carries them.
 struct Suspects;
 using SuspectsPtr = std::shared_ptr<const Suspects>;
@@ -50,6 +65,15 @@ class Tracker {
   bool is_poisoned(const Region& region) const;
   /// The cheapest holder of each written part of `box`, in as few boxes as come easily.
   std::vector<Source> sources(const Box& box, const Cost& cost) const;
+
+  /// Calls `visit(part, home)` for each piece of `box`.
+  void visit_homes(const Box& box, const auto& visit) const {
+    pieces_.visit(box, [&](const Box& part, const Piece& piece) { visit(part, piece.home); });
+  }
+  void change_homes(const Region& region, const auto& change) {
+    for (const Box& box : region.boxes())
+      pieces_.update(box, [&](Piece& piece) { change(piece.home); });
+  }
 
   /// Adds what a reader of `box` in `replica` must wait for.
   void before_read(const Box& box, ReplicaId replica, Dependencies& dependencies) const;
@@ -101,6 +125,7 @@ class Tracker {
     std::vector<Holding> holdings;
     std::shared_ptr<Promise> producer;  ///< Of the values, while it may fail or if it has.
     SuspectsPtr suspects;
+    Home home;
 
     const Holding* find(ReplicaId replica) const;
     Holding& get(ReplicaId replica);

@@ -64,12 +64,29 @@ struct FakeMark final : backend::Mark {
   std::shared_ptr<bool> passed = std::make_shared<bool>(false);
 };
 
+/// The macros that move.cl was compiled with; empty for any other kernel.
+struct FakeKernel final : backend::Kernel {
+  std::string word;
+  char operation = 0;
+};
+
+void run_move(const FakeKernel& kernel, const std::vector<std::byte*>& arguments) {
+  const Index words = *reinterpret_cast<const Index*>(arguments[2]);
+  const Index bytes = words * (kernel.word == "ulong" ? 8 : 4);
+  if (kernel.operation == '0') std::memset(arguments[1], 0, bytes);
+  if (kernel.operation == '1') std::memcpy(arguments[1], arguments[0], bytes);
+  for (Index at = 0; at < words && kernel.operation == '2'; ++at)
+    reinterpret_cast<float*>(arguments[1])[at] += reinterpret_cast<const float*>(arguments[0])[at];
+}
+
 void run(Scheduler& scheduler, backend::Launch& launch) {
   std::vector<std::byte*> arguments;
   for (const backend::Argument& argument : launch.arguments) {
     arguments.push_back((argument.size != 0 ? launch.values.data() : start_of(argument.memory)) +
                         argument.offset);
   }
+  const auto& kernel = dynamic_cast<const FakeKernel&>(*launch.kernel);
+  if (kernel.operation != 0) return run_move(kernel, arguments);
   scheduler.interpreter(arguments);
 }
 
@@ -144,10 +161,21 @@ class FakeDevice final : public backend::Device {
     memory->pinned_for = this;
     return memory;
   }
-  std::string compile(const std::string& /*source*/) override { return "interpreted"; }
-  std::unique_ptr<backend::Kernel> load(const std::string& /*binary*/,
-                                        const std::string& /*name*/) override {
-    auto kernel = std::make_unique<backend::Kernel>();
+  bool reaches(const Device& other) override {
+    return info.needs_pinning && other.info.needs_pinning && has_peers_;
+  }
+  std::string compile(const std::string& source) override { return source; }
+  std::unique_ptr<backend::Kernel> load(const std::string& source,
+                                        const std::string& name) override {
+    const auto macro = [&](const std::string& definition) {
+      const std::size_t start = source.find(definition) + definition.size();
+      return source.substr(start, source.find('\n', start) - start);
+    };
+    auto kernel = std::make_unique<FakeKernel>();
+    if (name.ends_with("_move")) {
+      kernel->word = macro("#define WORD ");
+      kernel->operation = macro("#define OPERATION ").front();
+    }
     kernel->max_group = info.max_group;
     return kernel;
   }
@@ -162,6 +190,7 @@ class FakeDevice final : public backend::Device {
 
  private:
   std::shared_ptr<Scheduler> scheduler_;
+  bool has_peers_ = scheduler_->random() % 2 == 0;
 };
 
 }  // namespace
@@ -177,11 +206,11 @@ std::vector<std::unique_ptr<backend::Device>> shuffled_devices(int count, std::u
     device = std::make_unique<FakeDevice>(
         backend::DeviceInfo{.description = {"shuffled", "shuffled", "tests",
                                             weft::DeviceKind::simulator, 1, plenty, true},
-                            .compiler = "shuffled",
+                            .compiler = "shuffled, as source",
                             .max_allocation = plenty,
                             .max_group = 256,
                             .max_group_extents = {256, 256, 256},
-                            .max_groups = {plenty, plenty, plenty},
+                            .max_groups = {plenty, plenty, 1},  // So no launches are batched.
                             .needs_pinning = scheduler->random() % 2 == 0},
         scheduler);
   }

@@ -9,7 +9,8 @@
 
 namespace testing {
 
-/// Stands for every kernel. It is given the address of each argument: a buffer's, or a value's.
+/// Stands for every kernel but weft's own `move`, which is taken to work on floats. It is given the
+/// address of each argument: a buffer's, or a value's.
 using Interpreter = std::function<void(const std::vector<std::byte*>& arguments)>;
 
 /// Devices in host memory that put all work off as long as they like, and then finish it in a

@@ -102,6 +102,12 @@ std::string selectors(int count) {
   return list;
 }
 
+std::string twins(int count) {
+  std::string list = selectors(1);
+  while (--count > 0) list += "," + selectors(1);
+  return list;
+}
+
 const weft::Context& context() { return *targets().front().context; }
 
 void for_each_target(const std::function<void(const weft::Context&)>& test) {

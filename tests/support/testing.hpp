@@ -44,6 +44,9 @@ std::vector<T> poisoned(Index size) {
 /// Selectors for `count` devices: those in WEFT_DEVICES, over and over.
 std::string selectors(int count);
 
+/// Selectors for `count` devices that are all the first of those.
+std::string twins(int count);
+
 /// A context on the first device, which the tests share.
 const weft::Context& context();
 

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
 #include <span>
 #include <utility>
 
@@ -345,8 +346,31 @@ class CudaDevice final : public Device {
     return std::make_unique<CudaQueue>(ordinal_, timed ? &*clock_ : nullptr);
   }
 
+  bool reaches(const Device& other) override {
+    const auto* peer = dynamic_cast<const CudaDevice*>(&other);
+    if (peer == nullptr) return false;
+    const auto [known, is_new] = peers_.try_emplace(peer->ordinal_, peer->ordinal_ == ordinal_);
+    if (is_new && !known->second) {
+      const Current current(ordinal_);
+      const cudaError_t status = cudaDeviceEnablePeerAccess(peer->ordinal_, 0);
+      cudaGetLastError();
+      known->second = status == cudaSuccess || status == cudaErrorPeerAccessAlreadyEnabled;
+    }
+    return known->second;
+  }
+
+  bool has_pinned(std::span<const std::byte> array) const override {
+    const Current current(ordinal_);
+    return std::ranges::all_of(std::array{&array.front(), &array.back()}, [](const std::byte* end) {
+      cudaPointerAttributes attributes{};
+      check(cudaPointerGetAttributes(&attributes, end), "cudaPointerGetAttributes");
+      return attributes.type == cudaMemoryTypeHost;
+    });
+  }
+
  private:
   int ordinal_;
+  std::map<int, bool> peers_;
   std::optional<Clock> clock_;
 };
 
@@ -371,6 +395,10 @@ DeviceInfo describe(int ordinal) {
   info.max_allocation = info.description.memory_bytes;
   info.local_bytes = static_cast<Index>(card.sharedMemPerBlock);
   info.cache_bytes = card.l2CacheSize;
+  int kilohertz = 0;
+  check(cudaDeviceGetAttribute(&kilohertz, cudaDevAttrClockRate, ordinal),
+        "cudaDeviceGetAttribute");
+  info.clock_megahertz = kilohertz / 1000;
   info.max_group = card.maxThreadsPerBlock;
   std::ranges::copy(card.maxThreadsDim, info.max_group_extents.begin());
   std::ranges::copy(card.maxGridSize, info.max_groups.begin());
@@ -393,7 +421,7 @@ Discovery discover_cuda() {
   for (int ordinal = 0; ordinal < count; ++ordinal) {
     const DeviceInfo info = describe(ordinal);
     if (info.nvidia_arch < 70 || !cuda::supports(info.nvidia_arch)) continue;
-    found.offers.push_back({info, [ordinal, info](int) {
+    found.offers.push_back({info, [ordinal, info](const std::vector<int>&) {
                               std::vector<std::unique_ptr<Device>> opened;
                               opened.push_back(std::make_unique<CudaDevice>(ordinal, info));
                               return opened;

@@ -48,7 +48,7 @@ void copy_on_host(const Copy& copy, const std::byte* from, std::byte* to) {
       const auto start = [&](const Place& place) {
         return place.offset + row * place.pitches[0] + slice * place.pitches[1];
       };
-      std::memcpy(to + start(simple.to), from + start(simple.from), simple.extents[0]);
+      std::memmove(to + start(simple.to), from + start(simple.from), simple.extents[0]);
     }
   }
 }

@@ -48,6 +48,7 @@ DeviceInfo describe(const cl::Platform& platform, const cl::Device& device, std:
   info.local_bytes = static_cast<Index>(device.getInfo<CL_DEVICE_LOCAL_MEM_SIZE>());
   info.cache_bytes = static_cast<Index>(device.getInfo<CL_DEVICE_GLOBAL_MEM_CACHE_SIZE>());
   info.vector_bytes = Index{4} * device.getInfo<CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT>();
+  info.clock_megahertz = device.getInfo<CL_DEVICE_MAX_CLOCK_FREQUENCY>();
   info.max_group = static_cast<Index>(device.getInfo<CL_DEVICE_MAX_WORK_GROUP_SIZE>());
   std::copy_n(device.getInfo<CL_DEVICE_MAX_WORK_ITEM_SIZES>().begin(), 3,
               info.max_group_extents.begin());
@@ -73,28 +74,28 @@ DeviceInfo describe(const cl::Platform& platform, const cl::Device& device, std:
 
 /// Made once for the process and never released: POCL's threads use a sub-device after its last
 /// command has been reported complete.
-const std::vector<cl::Device>& sub_devices(cl::Device device, int parts) {
+const std::vector<cl::Device>& sub_devices(cl::Device device, const std::vector<int>& units) {
   static std::mutex mutex;
-  static auto& made = *new std::map<std::pair<cl_device_id, int>, std::vector<cl::Device>>;
+  static auto& made =
+      *new std::map<std::pair<cl_device_id, std::vector<int>>, std::vector<cl::Device>>;
   const std::lock_guard lock(mutex);
-  std::vector<cl::Device>& devices = made[{device(), parts}];
+  std::vector<cl::Device>& devices = made[{device(), units}];
   if (devices.empty()) {
-    const cl_device_partition_property units =
-        device.getInfo<CL_DEVICE_MAX_COMPUTE_UNITS>() / parts;
-    const std::array<cl_device_partition_property, 3> equally = {CL_DEVICE_PARTITION_EQUALLY, units,
-                                                                 0};
-    opencl::check(device.createSubDevices(equally.data(), &devices), "clCreateSubDevices");
+    std::vector<cl_device_partition_property> counts = {CL_DEVICE_PARTITION_BY_COUNTS};
+    counts.insert(counts.end(), units.begin(), units.end());
+    counts.insert(counts.end(), {CL_DEVICE_PARTITION_BY_COUNTS_LIST_END, 0});
+    opencl::check(device.createSubDevices(counts.data(), &devices), "clCreateSubDevices");
   }
   return devices;
 }
 
 Offer offer(const cl::Device& device, const DeviceInfo& info) {
-  const auto open = [device, info](int parts) {
-    const DeviceInfo part = part_of(info, parts);
-    std::vector<std::unique_ptr<Device>> opened(parts);
-    for (int index = 0; index < parts; ++index) {
-      opened[index] =
-          opencl::open(parts == 1 ? device : sub_devices(device, parts).at(index), part);
+  const auto open = [device, info](const std::vector<int>& units) {
+    const bool is_whole = units.front() == info.description.compute_units;
+    std::vector<std::unique_ptr<Device>> opened(units.size());
+    for (std::size_t index = 0; index < units.size(); ++index) {
+      opened[index] = opencl::open(is_whole ? device : sub_devices(device, units).at(index),
+                                   part_of(info, units[index]));
     }
     return opened;
   };

@@ -62,7 +62,9 @@ void add_task(Runtime& runtime, const Product& product, const Share& share,
                            static_cast<Index>(b.conjugated), static_cast<Index>(beta != 0.0)},
                           share.items.size(),
                           {offset_at(a, first), offset_at(b, first), offset_at(c, first)}};
-  Task task = task_for(runtime, share.device, plan_gemm(launch, runtime.info(share.device)));
+  Task task = task_for(runtime, share, [launch](const backend::DeviceInfo& device) {
+    return plan_gemm(launch, device);
+  });
   const Interval read = k == 0 ? Interval{} : share.items;
   task.add(use_of(a, read, Mode::read));
   task.add(use_of(b, read, Mode::read));
@@ -86,7 +88,12 @@ Event gemm(std::complex<double> alpha, const BatchView& a, const BatchView& b,
     check_output({"c", &c}, {{"a", &a}, {"b", &b}});
     const Product product = with_plain_output({alpha, a, b, beta, c});
     std::vector<Task> tasks;
-    for (const Share& share : launches_for(runtime, {&c, &a, &b}, placement)) {
+    const auto operations = [&](Index entry) {
+      const Shape left = shape_at(a, entry);
+      return 2.0 * static_cast<double>(left.rows * left.cols) *
+             static_cast<double>(shape_at(b, entry).cols);
+    };
+    for (const Share& share : launches_for(runtime, {&c, &a, &b}, operations, placement)) {
       add_task(runtime, product, share, tasks);
     }
     return runtime.submit(tasks, call);

@@ -56,6 +56,11 @@ void check_order(const BatchView& a) {
   }
 }
 
+double factoring_operations(Shape shape) {
+  const auto steps = static_cast<double>(std::min(shape.rows, shape.cols));
+  return steps * steps * (static_cast<double>(std::max(shape.rows, shape.cols)) - steps / 3);
+}
+
 BatchView make_pivots(Runtime& runtime, const BatchView& a) {
   const auto pivots_of = [&](Index entry) {
     const Shape shape = shape_at(a, entry);
@@ -96,8 +101,14 @@ Status solve_with(const LuState* lu, const BatchView& a, const BatchView& b, con
     check_system(a, b, x);
     CheckedCall checked(runtime, call, a.count, lu != nullptr ? lu->status.check() : nullptr);
     // The matrices outweigh the solutions, so the work follows them first.
-    for (const auto& [device, entries] :
-         launches_for(runtime, {&a, &x, &b, &checked.codes()}, placement)) {
+    const auto operations = [&](Index entry) {
+      const Shape shape = shape_at(b, entry);
+      return (lu != nullptr ? 0 : factoring_operations(shape_at(a, entry))) +
+             2.0 * static_cast<double>(shape.rows * shape.rows * shape.cols);
+    };
+    for (const Share& share :
+         launches_for(runtime, {&a, &x, &b, &checked.codes()}, operations, placement)) {
+      const Interval entries = share.items;
       const Index first = entries.begin;
       const Shape shape = shape_at(b, first);
       const SolveProblem problem{shape.rows,
@@ -109,9 +120,10 @@ Status solve_with(const LuState* lu, const BatchView& a, const BatchView& b, con
                                  static_cast<Index>(a.conjugated),
                                  static_cast<Index>(b.conjugated),
                                  static_cast<Index>(x.conjugated)};
-      Task task = task_for(
-          runtime, device,
-          plan_solve(type_of(a), problem, entries.size(), lu != nullptr, runtime.info(device)));
+      Task task =
+          task_for(runtime, share, [=, type = type_of(a)](const backend::DeviceInfo& device) {
+            return plan_solve(type, problem, entries.size(), lu != nullptr, device);
+          });
       task.add(use_of(a, entries, Mode::read));
       task.add(lu != nullptr ? use_of(lu->pivots, entries, Mode::read) : Use{});
       task.add(use_of(b, entries, Mode::read));
@@ -132,13 +144,17 @@ LuState lu(const BatchView& a, Placement placement, SourceLocation where) {
     check_output({"a", &a}, {});
     BatchView pivots = make_pivots(runtime, a);
     CheckedCall checked(runtime, call, a.count);
-    for (const auto& [device, entries] :
-         launches_for(runtime, {&a, &pivots, &checked.codes()}, placement)) {
+    const auto operations = [&](Index entry) { return factoring_operations(shape_at(a, entry)); };
+    for (const Share& share :
+         launches_for(runtime, {&a, &pivots, &checked.codes()}, operations, placement)) {
+      const Interval entries = share.items;
       const Shape shape = shape_at(a, entries.begin);
       const LuProblem problem{shape.rows, shape.cols, strides_at(a, entries.begin),
                               static_cast<Index>(a.conjugated)};
-      Task task = task_for(runtime, device,
-                           plan_lu(type_of(a), problem, entries.size(), runtime.info(device)));
+      Task task =
+          task_for(runtime, share, [=, type = type_of(a)](const backend::DeviceInfo& device) {
+            return plan_lu(type, problem, entries.size(), device);
+          });
       task.add(use_of(a, entries, Mode::update));
       task.add(use_of(pivots, entries, Mode::overwrite));
       checked.add(std::move(task), entries, problem);

@@ -11,15 +11,18 @@ namespace {
 
 std::vector<Share> share_planes(Runtime& runtime, ElementType type, Index planes, Index size,
                                 const GridPlacement& placement) {
+  const bool in_double = needs_double(type);
+  const Index plane_bytes = size / planes * type.bytes;
+  const Workload workload{planes, static_cast<double>(plane_bytes)};
   if (placement.over.empty()) {
-    return spread(runtime, capable_devices(runtime, needs_double(type)), planes, size * type.bytes);
+    return spread(helpers_among(runtime, capable_devices(runtime, in_double), in_double), workload);
   }
-  std::vector<int> devices;
+  std::vector<Helper> equals;
   for (const Device device : placement.over) {
     runtime.index_of(device);
-    devices.push_back(capable_devices(runtime, needs_double(type), {device}).front());
+    equals.push_back({capable_devices(runtime, in_double, {device}).front()});
   }
-  return equal_shares(devices, planes);
+  return shares_of(equals, workload);
 }
 
 GridState make_grid(Runtime& runtime, ElementType type, const Extents& extents,
@@ -35,9 +38,10 @@ GridState make_grid(Runtime& runtime, ElementType type, const Extents& extents,
   if (size == 0) return grid;
 
   const Index planes = extents.cells.at(extents.dimensions - 1);
-  for (const auto& [device, own] : share_planes(runtime, type, planes, size, placement)) {
+  for (const Share& share : share_planes(runtime, type, planes, size, placement)) {
+    const Interval own = share.items;
     const GridPart part{
-        {&runtime, device}, own.begin * (size / planes), own.size() * (size / planes)};
+        {&runtime, share.device}, own.begin * (size / planes), own.size() * (size / planes)};
     runtime.upload(grid.values.storage->storage(),
                    region_of(BufferView{grid.values.storage, part.first, part.size}),
                    &values[part.first * type.bytes], part.device, call);

@@ -1,7 +1,8 @@
 #include <algorithm>
 #include <set>
 
-#include "runtime/segment.hpp"
+#include "runtime/recording/itinerary.hpp"
+#include "runtime/recording/place.hpp"
 #include "weft/context.hpp"
 
 namespace weft {
@@ -10,73 +11,62 @@ namespace detail {
 /// A finished recording.
 class Replay {
  public:
-  Replay(std::shared_ptr<Runtime> runtime, Recorder& recorder)
-      : runtime_(std::move(runtime)),
-        storages_(std::move(recorder.storages)),
-        items_(std::move(recorder.items)),
-        inputs_(inputs_of(items_)) {
-    for (const Recorded& item : items_) {
+  Replay(std::shared_ptr<Runtime> runtime, Program program)
+      : runtime_(std::move(runtime)), program_(std::move(program)) {
+    for (const Recorded& item : program_.items) {
       const Task& task = item.task;
       // A status that was taken within the recording is taken in every run.
       if (task.check && !task.check->state()->taken) checks_.insert(task.check.get());
       has_host_tasks_ = has_host_tasks_ || task.body;
-      can_fuse_ = can_fuse_ && !task.may_poison();
+      is_movable_ = is_movable_ || task.move_to;
     }
-    if (can_fuse_) waves_ = plan_waves(*runtime_, items_);
+    plan();
   }
   Replay(const Replay&) = delete;
   Replay& operator=(const Replay&) = delete;
 
   /// A host task may hold the last handle to the runtime, which must not die on its own worker.
-  ~Replay() {
-    runtime_->outlast(host_work_);
-    for (Wave& wave : waves_) {
-      for (Task& task : wave.tasks) {
-        if (task.segment) runtime_->dispose(std::move(task.segment->flags));
-      }
-    }
-  }
+  ~Replay() { runtime_->outlast(host_work_); }
 
   Event run(Index times, const Call& call) {
     if (times < 0) fail(ErrorCode::invalid_argument, "it is to run {} times", times);
     const std::lock_guard one_at_a_time(mutex_);
+    if (is_movable_ && !claim_ && claims_seen_ != runtime_->claims_made()) plan();
     TicketSet work;
     for (Index time = 0; time < times; ++time) {
-      // A segment fails as a whole. So wherever poison is about, tasks go one by one.
-      const bool fuses = !runtime_->is_recording() && !runtime_->inspect(inputs_) && can_fuse_;
-      for (Check* check : checks_) check->renew();
-      if (!fuses) {
-        for (const Recorded& item : items_) submit(item, work);
+      if (runtime_->is_recording()) {
+        for (const Recorded& item : program_.items) submit(*runtime_, item, work);
         continue;
       }
-      for (const Wave& wave : waves_) {
-        for (const Recorded* item : wave.others) submit(*item, work);
-        runtime_->submit(wave.tasks, call, work);
-      }
+      const bool is_poison_about = runtime_->inspect(itinerary_->inputs(), time == 0, call);
+      for (Check* check : checks_) check->renew();
+      itinerary_->submit(is_poison_about, call, work);
     }
     if (has_host_tasks_) runtime_->unite(host_work_, work);
     return runtime_->event_for(std::move(work));
   }
 
  private:
-  void submit(const Recorded& item, TicketSet& work) {
-    if (item.input) {
-      const Use& target = item.task.uses.front();
-      runtime_->unite(work, runtime_->upload(*target.storage, target.region, item.input->data(),
-                                             item.device, item.call));
-    } else {
-      runtime_->submit({&item.task, 1}, item.call, work);
+  /// A recording that shares data across devices claims it, and later ones leave it where it is.
+  /// Any other, such as one that only fills blocks, plans again when data has been claimed.
+  void plan() {
+    claims_seen_ = runtime_->claims_made();
+    if (is_movable_ && place(*runtime_, program_.items)) {
+      claim_ = std::make_shared<bool>();
+      for (const auto& [storage, handle] : program_.storages)
+        runtime_->claim(handle->storage(), claim_);
     }
+    itinerary_ = std::make_unique<Itinerary>(*runtime_, program_);
   }
 
   std::shared_ptr<Runtime> runtime_;
-  std::map<const Storage*, std::shared_ptr<StorageHandle>> storages_;
-  std::vector<Recorded> items_;
-  std::vector<Use> inputs_;
+  Program program_;
   std::set<Check*> checks_;
   bool has_host_tasks_ = false;
-  bool can_fuse_ = true;
-  std::vector<Wave> waves_;
+  bool is_movable_ = false;
+  std::shared_ptr<void> claim_;
+  Index claims_seen_ = 0;
+  std::unique_ptr<Itinerary> itinerary_;
   std::mutex mutex_;
   TicketSet host_work_;
 };
@@ -91,8 +81,9 @@ Recording Context::record_with(detail::HostBody& calls, SourceLocation where) co
   }
   detail::Recorder recorder(*runtime_);
   calls.run({});
-  return detail::as_call(
-      call, [&] { return Recording(std::make_shared<detail::Replay>(runtime_, recorder)); });
+  return detail::as_call(call, [&] {
+    return Recording(std::make_shared<detail::Replay>(runtime_, std::move(recorder.program)));
+  });
 }
 
 Event Recording::run(Index times, SourceLocation where) const {
