@@ -2,18 +2,12 @@
 
 #include <CLI/CLI.hpp>
 #include <optional>
-#include <thread>
 
 #include "base/text.hpp"
-#include "graph.hpp"
 #include "placement.hpp"
-#include "problem.hpp"
-#include "rates.hpp"
-#include "recorded.hpp"
-#include "report.hpp"
+#include "race.hpp"
 #include "runtime/runtime.hpp"
 #include "runtime/selection.hpp"
-#include "timing.hpp"
 
 namespace bench {
 namespace {
@@ -23,98 +17,9 @@ struct Options {
   std::string json;
   std::optional<std::uint64_t> sweep;
   bool peers = true;
-  bool together = false;
+  std::vector<std::string> lists;
   int starpu_devices = 0;
 };
-
-/// One context, with what its rows share.
-struct Bench {
-  const weft::Context& context;
-  const weft::DeviceDescription& device;
-  std::optional<Rates> rates;
-  bool peers = true;
-
-  bool on_cpu() const { return device.kind == weft::DeviceKind::cpu; }
-};
-
-template <class T>
-Contenders<T> contenders_for(const Problem<T>& problem, const Bench& bench) {
-  Contenders<T> contenders = {weft_contender(problem, bench.context)};
-  if (!bench.peers || bench.context.devices().size() > 1) return contenders;
-  if (bench.on_cpu()) add_cpu_peers(problem, contenders);
-#ifdef HAVE_CUBLAS
-  if (bench.device.name.find("NVIDIA") != std::string::npos) add_nvidia_peers(problem, contenders);
-#endif
-#ifdef HAVE_CLBLAST
-  // On a CPU it is 5 to 100 times slower than the native loops, and compiles for 20 seconds.
-  if (bench.device.selector.starts_with("opencl") && !bench.on_cpu() && problem.task.host.empty()) {
-    add_clblast(problem, bench.device, contenders);
-  }
-#endif
-  return contenders;
-}
-
-/// The median of each, over rounds in which they take turns. A slow one takes fewer turns.
-template <class T>
-std::vector<double> race(const Contenders<T>& contenders, bool on_cpu) {
-  constexpr std::size_t most_rounds = 21;
-  constexpr std::size_t fewest_rounds = 5;
-  constexpr double budget = 5e5;
-  std::vector<std::vector<double>> times(contenders.size());
-  for (const Contender<T>& contender : contenders) contender.run();
-  for (std::size_t round = 0; round < most_rounds; ++round) {
-    for (std::size_t index = 0; index < contenders.size(); ++index) {
-      if (round >= fewest_rounds && times[index].front() * static_cast<double>(round) > budget)
-        continue;
-      // Lets the last contender's threads stop spinning.
-      if (on_cpu) std::this_thread::sleep_for(std::chrono::milliseconds(10));
-      contenders[index].reset();
-      times[index].push_back(microseconds(contenders[index].run));
-    }
-  }
-  std::vector<double> medians(times.size());
-  std::ranges::transform(times, medians.begin(), median);
-  return medians;
-}
-
-template <class T>
-Measurement measure(const Case& task, const Bench& bench) {
-  const Problem<T> problem = make_problem<T>(task);
-  const Contenders<T> contenders = contenders_for(problem, bench);
-  const std::vector<double> times = race(contenders, bench.on_cpu());
-  const Work work = work_of<T>(task);
-  const bool is_double = sizeof(reference::RealOf<T>) == 8;
-  const double peak = is_double ? bench.rates->double_operations : bench.rates->float_operations;
-  Measurement row{task.name, "", times.front(),
-                  std::max(work.bytes / bench.rates->bytes, work.operations / peak)};
-  for (std::size_t index = 0; index < contenders.size(); ++index) {
-    const std::string& name = contenders[index].name;
-    if (!contenders[index].result) {
-      row.floor = times[index];
-    } else if (const double error = error_of(problem, contenders[index].result()); error > 1) {
-      const std::string complaint =
-          fmt::format("{}: the result of {} is wrong, by {:.3g} times the rounding bound",
-                      task.name, name, error);
-      if (index == 0) throw std::runtime_error(complaint);
-      fmt::print("{}; it is left out\n", complaint);
-    } else if (index > 0) {
-      double& best = row.peers.try_emplace(name, times[index]).first->second;  // Of its settings.
-      best = std::min(best, times[index]);
-    }
-  }
-  if (is_h100(bench.device)) row.recorded = recorded_on_h100(task.name);
-  return row;
-}
-
-Measurement measure(const Case& task, const Bench& bench) {
-  if (task.family == "graph") return measure_graph(task, bench.context, bench.peers);
-  if (task.family == "placement") return measure_placement(task, bench.context, bench.peers);
-  if (task.family == "shell") return measure_shell(task, bench.context, bench.peers);
-  if (task.type == "f32") return measure<float>(task, bench);
-  if (task.type == "f64") return measure<double>(task, bench);
-  if (task.type == "c32") return measure<std::complex<float>>(task, bench);
-  return measure<std::complex<double>>(task, bench);
-}
 
 std::string name_of(const weft::Context& context) {
   std::string selectors;
@@ -132,42 +37,47 @@ std::vector<Case> cases_of(const Options& options, bool on_cpu) {
   return cases;
 }
 
+/// Not before they are needed: their large arrays would hide the growth of memory in `graph`.
+void update_rates(Bench& bench) {
+  // A shared CPU's rates drift, so there each row gets its own.
+  const bool is_known = bench.rates.has_value();
+  if (is_known && !bench.on_cpu()) return;
+  const Rates& rates = bench.rates.emplace(measure_rates(bench.contexts.front()));
+  if (is_known) return;
+  fmt::print("(copies {:.0f} GB/s; {:.0f} GFLOP/s in float, {:.0f} in double)\n", rates.bytes / 1e3,
+             rates.float_operations / 1e3, rates.double_operations / 1e3);
+}
+
 /// Runs the cases that are placements, or those that are not.
-std::vector<Measurement> run_on(const weft::Context& context, const Options& options,
-                                bool placements) {
-  const weft::DeviceDescription& device = context.device(0).description();
-  const bool on_cpu = device.kind == weft::DeviceKind::cpu;
-  std::vector<Case> cases = cases_of(options, on_cpu);
+void run_on(Bench& bench, const Options& options, bool placements,
+            std::vector<Measurement>& all_rows) {
+  std::vector<Case> cases = cases_of(options, bench.on_cpu());
   std::erase_if(cases,
                 [&](const Case& task) { return (task.family == "placement") != placements; });
-  if (cases.empty()) return {};
-  Bench bench{context, device, std::nullopt, options.peers};
-  fmt::print("\n{}; {}\n", name_of(context), placements ? "bytes a step" : "times in us");
-  // Not before it is needed: its large arrays would hide the growth of memory in `graph`.
-  const auto update_rates = [&] {
-    // A shared CPU's rates drift, so there each row gets its own.
-    const bool is_known = bench.rates.has_value();
-    if (on_cpu || !is_known) bench.rates = measure_rates(context);
-    if (is_known) return;
-    fmt::print("(copies {:.0f} GB/s; {:.0f} GFLOP/s in float, {:.0f} in double)\n",
-               bench.rates->bytes / 1e3, bench.rates->float_operations / 1e3,
-               bench.rates->double_operations / 1e3);
-  };
+  if (cases.empty()) return;
+  fmt::print("\n{}; {}\n", name_of(bench.contexts.front()),
+             placements ? "bytes a step" : "times in us");
   print_header();
   std::vector<Measurement> rows;
   for (const Case& task : cases) {
     try {
-      if (task.family != "graph" && task.family != "shell" && !placements) update_rates();
-      rows.push_back(measure(task, bench));
-      rows.back().device = name_of(context);
-      print_row(rows.back());
+      const bool has_floor = task.family != "graph" && task.family != "shell" && !placements;
+      if (has_floor && options.lists.empty()) update_rates(bench);
+      const std::vector<Measurement> measured = measure(task, bench);
+      for (std::size_t index = 0; index < measured.size(); ++index) {
+        Measurement& row = rows.emplace_back(measured[index]);
+        row.device = options.lists.empty() ? name_of(bench.contexts[index]) : options.lists[index];
+        if (!options.lists.empty())
+          row.remark += fmt::format(" {:.2f} x on {}", measured[0].value / row.value, row.device);
+        print_row(row);
+      }
     } catch (const weft::Error& error) {
       if (error.code() != weft::ErrorCode::unsupported) throw;
       fmt::print("{:<24} not run: {}\n", task.name, error.cause());
     }
   }
   print_summary(rows);
-  return rows;
+  all_rows.insert(all_rows.end(), rows.begin(), rows.end());
 }
 
 /// The devices in WEFT_DEVICES; or if that is one, 2, 4 and 8 that share it.
@@ -180,6 +90,28 @@ std::vector<std::string> selectors_for_placement() {
   return lists;
 }
 
+void run_all(const Options& options, std::vector<Measurement>& rows) {
+  if (!options.lists.empty()) {
+    Bench bench{.peers = false};
+    for (const std::string& list : options.lists) bench.contexts.emplace_back(list);
+    for (const bool placements : {false, true}) run_on(bench, options, placements, rows);
+    return;
+  }
+  for (auto& device : weft::detail::open_devices(weft::detail::environment("WEFT_DEVICES"))) {
+    std::vector<std::unique_ptr<weft::backend::Device>> alone;
+    alone.push_back(std::move(device));
+    Bench bench{.peers = options.peers};
+    bench.contexts.emplace_back(std::make_shared<weft::detail::Runtime>(std::move(alone)));
+    run_on(bench, options, false, rows);
+  }
+  if (std::ranges::count(cases_of(options, true), "placement", &Case::family) == 0) return;
+  for (const std::string& selectors : selectors_for_placement()) {
+    Bench bench{.peers = options.peers};
+    bench.contexts.emplace_back(selectors);
+    run_on(bench, options, true, rows);
+  }
+}
+
 int run(int argc, char** argv) {
   Options options;
   CLI::App app("Times weft beside its peers, on each device in WEFT_DEVICES");
@@ -189,7 +121,9 @@ int run(int argc, char** argv) {
   app.add_option("--json", options.json, "Also write the rows to this file");
   app.add_option("--sweep", options.sweep, "Run 200 random cases from this seed");
   app.add_flag("!--no-peers", options.peers, "Time weft alone");
-  app.add_flag("--together", options.together, "Run on all the devices at once, with no peers");
+  app.add_option("--on", options.lists,
+                 "A list of selectors to use as one context, with no peers; several take turns")
+      ->allow_extra_args(false);
   app.add_option("--starpu-devices", options.starpu_devices)->group("");  // How it calls itself.
   CLI11_PARSE(app, argc, argv);
 #ifdef HAVE_STARPU
@@ -202,22 +136,7 @@ int run(int argc, char** argv) {
 
   std::vector<Measurement> rows;
   if (!options.json.empty()) write_json(rows, options.json);  // Fails now, not after an hour.
-  const auto add_rows = [&](const weft::Context& context, bool placements) {
-    std::ranges::copy(run_on(context, options, placements), std::back_inserter(rows));
-  };
-  if (options.together) {
-    add_rows(weft::Context(), false);
-  } else {
-    for (auto& device : weft::detail::open_devices(weft::detail::environment("WEFT_DEVICES"))) {
-      std::vector<std::unique_ptr<weft::backend::Device>> alone;
-      alone.push_back(std::move(device));
-      add_rows(weft::Context(std::make_shared<weft::detail::Runtime>(std::move(alone))), false);
-    }
-  }
-  if (std::ranges::count(cases_of(options, true), "placement", &Case::family) != 0) {
-    for (const std::string& selectors : selectors_for_placement())
-      add_rows(weft::Context(selectors), true);
-  }
+  run_all(options, rows);
   if (!options.json.empty()) write_json(rows, options.json);
   return rows.empty() ? 1 : 0;
 }

@@ -32,6 +32,7 @@ sources = files(
   'peers/raw_opencl.cpp',
   'placement.cpp',
   'problem.cpp',
+  'race.cpp',
   'rates.cpp',
   'recorded.cpp',
   'report.cpp',

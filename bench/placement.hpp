@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <deque>
 #include <optional>
 #include <string>
 #include <vector>
@@ -44,6 +45,7 @@ Measurement measure_placement(const Case& task, const weft::Context& context, bo
 std::optional<double> starpu_bytes(const BlockMesh& mesh, int devices);
 
 /// The time of a step of the shell example, beside the same launches made straight on OpenCL.
-Measurement measure_shell(const Case& task, const weft::Context& context, bool with_peers);
+std::vector<Measurement> measure_shell(const Case& task, const std::deque<weft::Context>& contexts,
+                                       bool with_peers);
 
 }  // namespace bench

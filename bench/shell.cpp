@@ -65,36 +65,40 @@ class HandWritten {
 
 }  // namespace
 
-Measurement measure_shell(const Case& task, const weft::Context& context, bool with_peers) {
-  const weft::DeviceDescription& device = context.device(0).description();
+std::vector<Measurement> measure_shell(const Case& task, const std::deque<weft::Context>& contexts,
+                                       bool with_peers) {
+  const weft::DeviceDescription& device = contexts.front().device(0).description();
   const shell::Mesh mesh(8, 8, static_cast<int>(task.sizes.front()), std::random_device{}());
   shell::Field expected = initial_field(mesh);
-  const shell::Solver solver(context, mesh, expected);
+  std::deque<shell::Solver> solvers;
+  for (const weft::Context& context : contexts) solvers.emplace_back(context, mesh, expected);
   // The peer would get the whole of a device that weft has a part of.
   const auto is_whole = [&](const weft::DeviceDescription& listed) {
     return listed.selector == device.selector && listed.compute_units == device.compute_units;
   };
   std::optional<HandWritten> peer;
-  if (with_peers && context.devices().size() == 1 &&
-      std::ranges::any_of(weft::available_devices(), is_whole))
+  if (with_peers && std::ranges::any_of(weft::available_devices(), is_whole))
     peer.emplace(device, mesh, expected);
 
-  constexpr int rounds = 6;
+  constexpr int rounds = 8;
   constexpr int steps = 2;
-  std::vector<double> times;
-  std::vector<double> peer_times;
+  std::vector<std::vector<double>> times(solvers.size() + 1);
   for (int round = 0; round < rounds; ++round) {
-    times.push_back(microseconds([&] { solver.run(steps).wait(); }) / steps);
-    if (peer) peer_times.push_back(microseconds([&] { peer->run(steps); }) / steps);
+    for (std::size_t index = 0; index < solvers.size(); ++index)
+      times[index].push_back(microseconds([&] { solvers[index].run(steps).wait(); }) / steps);
+    if (peer) times.back().push_back(microseconds([&] { peer->run(steps); }) / steps);
   }
   serial_steps(mesh, rounds * steps, expected);
-  if (shell::difference(solver.to_host(), expected) > 1e-12 ||
-      (peer && shell::difference(peer->to_host(), expected) > 1e-12))
-    throw std::runtime_error(task.name + ": a result is wrong");
-  // The first round compiles.
-  Measurement row{task.name, "", median({times.begin() + 1, times.end()})};
-  if (peer) row.peers["OpenCL by hand"] = median({peer_times.begin() + 1, peer_times.end()});
-  return row;
+  const auto checked_time = [&](const auto& solver, const std::vector<double>& own) {
+    if (shell::difference(solver.to_host(), expected) > 1e-12)
+      throw std::runtime_error(task.name + ": a result is wrong");
+    return median({own.begin() + 1, own.end()});  // The first round compiles.
+  };
+  std::vector<Measurement> rows(solvers.size());
+  for (std::size_t index = 0; index < rows.size(); ++index)
+    rows[index] = {task.name, "", checked_time(solvers[index], times[index])};
+  if (peer) rows.back().peers["OpenCL by hand"] = checked_time(*peer, times.back());
+  return rows;
 }
 
 }  // namespace bench

@@ -22,23 +22,22 @@ weft::Buffer<T> upload(const weft::Context& context, const Matrices<T>& matrices
       .values();
 }
 
-/// Restores `out` where it is, from a copy on the device if there is only one.
+/// Restores `out` where it is: from a copy on its device, unless it lies on several.
 template <class T>
 std::function<void()> restorer(const weft::Context& context, const weft::Buffer<T>& out,
                                const Matrices<T>& old) {
-  if (context.devices().size() > 1) {
-    return [&context, out, &old] {
-      out.assign(old.values);
-      context.wait();
-    };
-  }
   const weft::Kernel copy =
       context.kernel(fmt::format("kernel void copy(global const {0}* from, global {0}* to) {{"
                                  "  to[get_global_id(0)] = from[get_global_id(0)]; }}",
                                  reference::for_type<T>("float", "double", "float2", "double2")),
                      "copy");
-  return [&context, out, copy, kept = upload(context, old)] {
-    context.launch(copy, {out.size()}, weft::read(kept), weft::overwrite(out)).wait();
+  return [&context, &old, out, copy, kept = upload(context, old)] {
+    if (out.home() == out.slice(out.size() - 1, 1).home()) {
+      context.launch(copy, {out.size()}, weft::read(kept), weft::overwrite(out));
+    } else {
+      out.assign(old.values);
+    }
+    context.wait();
   };
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <condition_variable>
 #include <deque>
 #include <map>
@@ -34,6 +35,7 @@ class Executor {
   const Progress& tracked_progress() const {
     return tracer_ != nullptr ? no_progress_ : progress();
   }
+  /// Any thread may ask this, without the lock.
   bool has_ever_failed() const { return has_ever_failed_; }
   /// Whether a host task or a failure that is still spreading may yet poison something.
   bool may_poison() const { return poisoners_ > 0 || (failure_is_spreading_ && held_count_ > 0); }
@@ -113,7 +115,7 @@ class Executor {
   Position window_edge_;  ///< The next submission waits for this.
   std::size_t poisoners_ = 0;
   bool failure_is_spreading_ = false;
-  bool has_ever_failed_ = false;
+  std::atomic<bool> has_ever_failed_ = false;
   bool stopping_ = false;
   int threads_started_ = 0;
   Workers workers_;

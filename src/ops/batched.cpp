@@ -31,8 +31,13 @@ Index entry_from(const BatchView& view, Index offset) {
 std::vector<Share> follow(Runtime& runtime, const BatchView& view, std::span<const int> devices) {
   std::vector<Share> shares;
   if (!view.ragged && view.stride == 0) return shares;
+  const Region region = region_of(view);
+  const Whereabouts found = runtime.whereabouts(view.storage->storage(), region);
+  if (found.device == host) return shares;
+  if (found.is_whole && std::ranges::count(devices, found.device) != 0)
+    return {{found.device, {0, view.count}}};
   Index at_home = 0;
-  for (const Stretch& home : runtime.homes(view.storage->storage(), region_of(view))) {
+  for (const Stretch& home : runtime.homes(view.storage->storage(), region)) {
     if (std::ranges::count(devices, home.device) == 0) continue;
     const Index first = shares.empty() ? 0 : entry_from(view, home.first);
     if (!shares.empty()) shares.back().items.end = first;

@@ -64,6 +64,7 @@ Index items_for(const Workload& workload, double work) {
 
 std::vector<int> capable_devices(Runtime& runtime, bool needs_double, Placement placement) {
   std::vector<int> devices;
+  devices.reserve(runtime.device_count());
   if (placement.on) {
     devices.push_back(runtime.index_of(placement.on));
   } else {

@@ -56,6 +56,7 @@ int Runtime::index_of(Device device) const {
 }
 
 bool Runtime::lost(int device) {
+  if (!executor_.has_ever_failed()) return false;
   const Lock lock(mutex_);
   return executor_.lost(device);
 }

@@ -105,19 +105,30 @@ void Tracker::before_write(const Box& box, ReplicaId replica, Dependencies& depe
   });
 }
 
-void Tracker::record_read(Piece& piece, ReplicaId replica, const Ticket& reader) const {
-  Holding& holding = piece.get(replica);
-  // Pieces that differ only in finished writers can then join.
-  Ticket& writer = holding.writer;
+/// Pieces that differ only in finished writers can then join.
+void Tracker::forget_if_done(Ticket& writer) const {
   writer.settle();
   if (!writer.promise && progress_->reached(writer.position)) writer.position = {};
+}
+
+void Tracker::record_read(Piece& piece, ReplicaId replica, const Ticket& reader) const {
+  Holding& holding = piece.get(replica);
+  forget_if_done(holding.writer);
   if (piece.producer && !is_in_doubt(piece.producer)) piece.producer.reset();
   holding.readers.add(reader);
   if (piece.home.device == host) piece.home.device = device_of(replica);
 }
 
 void Tracker::record_read(const Box& box, ReplicaId replica, const Ticket& reader) {
-  pieces_.update(box, [&](Piece& piece) { record_read(piece, replica, reader); });
+  pieces_.update(box, [&](Piece& piece) {
+    // Pieces that were copied here one by one can then join.
+    for (Holding& other : piece.holdings) {
+      if (other.replica == replica) continue;
+      other.readers.prune(*progress_);
+      forget_if_done(other.writer);
+    }
+    record_read(piece, replica, reader);
+  });
 }
 
 void Tracker::make_others_stale(Piece& piece, Holding& target) const {

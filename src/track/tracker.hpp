@@ -137,6 +137,7 @@ class Tracker {
   void record_read(Piece& piece, ReplicaId replica, const Ticket& reader) const;
   void record_write(Piece& piece, ReplicaId replica, const Ticket& writer,
                     const SuspectsPtr& suspects) const;
+  void forget_if_done(Ticket& writer) const;
   void make_others_stale(Piece& piece, Holding& target) const;
 
   RegionMap<Piece> pieces_;

@@ -185,6 +185,7 @@ class FakeDevice final : public backend::Device {
     return graph;
   }
   std::unique_ptr<backend::Queue> make_queue(bool /*timed*/) override {
+    const std::lock_guard lock(scheduler_->mutex);
     return std::make_unique<FakeQueue>(*scheduler_);
   }
 

@@ -1,0 +1,114 @@
+#include "race.hpp"
+
+#include <fmt/core.h>
+
+#include <thread>
+
+#include "graph.hpp"
+#include "placement.hpp"
+#include "problem.hpp"
+#include "recorded.hpp"
+#include "timing.hpp"
+
+namespace bench {
+namespace {
+
+template <class T>
+Contenders<T> contenders_for(const Problem<T>& problem, const Bench& bench) {
+  Contenders<T> contenders;
+  for (const weft::Context& context : bench.contexts)
+    contenders.push_back(weft_contender(problem, context));
+  if (!bench.peers) return contenders;
+  if (bench.on_cpu()) add_cpu_peers(problem, contenders);
+#ifdef HAVE_CUBLAS
+  if (bench.device().name.find("NVIDIA") != std::string::npos)
+    add_nvidia_peers(problem, contenders);
+#endif
+#ifdef HAVE_CLBLAST
+  // On a CPU it is 5 to 100 times slower than the native loops, and compiles for 20 seconds.
+  if (bench.device().selector.starts_with("opencl") && !bench.on_cpu() &&
+      problem.task.host.empty()) {
+    add_clblast(problem, bench.device(), contenders);
+  }
+#endif
+  return contenders;
+}
+
+/// The median of each, over rounds in which they take turns. A slow one takes fewer turns.
+template <class T>
+std::vector<double> race(const Contenders<T>& contenders, bool on_cpu) {
+  constexpr std::size_t most_rounds = 21;
+  constexpr std::size_t fewest_rounds = 5;
+  constexpr double budget = 5e5;
+  std::vector<std::vector<double>> times(contenders.size());
+  for (const Contender<T>& contender : contenders) contender.run();
+  for (std::size_t round = 0; round < most_rounds; ++round) {
+    for (std::size_t index = 0; index < contenders.size(); ++index) {
+      if (round >= fewest_rounds && times[index].front() * static_cast<double>(round) > budget)
+        continue;
+      // Lets the last contender's threads stop spinning.
+      if (on_cpu) std::this_thread::sleep_for(std::chrono::milliseconds(10));
+      contenders[index].reset();
+      times[index].push_back(microseconds(contenders[index].run));
+    }
+  }
+  std::vector<double> medians(times.size());
+  std::ranges::transform(times, medians.begin(), median);
+  return medians;
+}
+
+template <class T>
+double floor_of(const Case& task, const Bench& bench) {
+  if (!bench.rates || !task.host.empty()) return 0;
+  const Work work = work_of<T>(task);
+  const bool is_double = sizeof(reference::RealOf<T>) == 8;
+  const double peak = is_double ? bench.rates->double_operations : bench.rates->float_operations;
+  return std::max(work.bytes / bench.rates->bytes, work.operations / peak);
+}
+
+template <class T>
+std::vector<Measurement> measure(const Case& task, const Bench& bench) {
+  const Problem<T> problem = make_problem<T>(task);
+  const Contenders<T> contenders = contenders_for(problem, bench);
+  const std::vector<double> times = race(contenders, bench.on_cpu());
+  std::vector<Measurement> rows;
+  for (std::size_t index = 0; index < contenders.size(); ++index) {
+    const std::string& name = contenders[index].name;
+    const bool is_weft = index < bench.contexts.size();
+    if (is_weft) rows.push_back({task.name, "", times[index], floor_of<T>(task, bench)});
+    if (!contenders[index].result) {
+      rows.back().floor = times[index];
+    } else if (const double error = error_of(problem, contenders[index].result()); error > 1) {
+      const std::string complaint =
+          fmt::format("{}: the result of {} is wrong, by {:.3g} times the rounding bound",
+                      task.name, name, error);
+      if (is_weft) throw std::runtime_error(complaint);
+      fmt::print("{}; it is left out\n", complaint);
+    } else if (!is_weft) {
+      double& best =
+          rows.back().peers.try_emplace(name, times[index]).first->second;  // Of its settings.
+      best = std::min(best, times[index]);
+    }
+  }
+  if (bench.peers && is_h100(bench.device())) rows.back().recorded = recorded_on_h100(task.name);
+  return rows;
+}
+
+}  // namespace
+
+std::vector<Measurement> measure(const Case& task, const Bench& bench) {
+  if (task.family == "shell") return measure_shell(task, bench.contexts, bench.peers);
+  if (task.family == "graph" || task.family == "placement") {
+    std::vector<Measurement> rows;
+    for (const weft::Context& context : bench.contexts)
+      rows.push_back(
+          (task.family == "graph" ? measure_graph : measure_placement)(task, context, bench.peers));
+    return rows;
+  }
+  if (task.type == "f32") return measure<float>(task, bench);
+  if (task.type == "f64") return measure<double>(task, bench);
+  if (task.type == "c32") return measure<std::complex<float>>(task, bench);
+  return measure<std::complex<double>>(task, bench);
+}
+
+}  // namespace bench
