@@ -58,6 +58,8 @@ void set_option(Case& parsed, const std::string& option) {
     parsed.padding = number(parts[1], 0);
   } else if (key == "steps") {
     parsed.steps = number(parts[1]);
+  } else if (key == "shapes" && parts[1] == "new") {
+    parsed.has_new_shapes = true;
   } else if (key == "calls") {
     parsed.calls = number(parts[1]);
   } else if (key == "host" && (parts[1] == "pinned" || parts[1] == "ordinary")) {
@@ -69,10 +71,10 @@ void set_option(Case& parsed, const std::string& option) {
     parsed.transpose_a = parts[1][0] == 't';
     parsed.transpose_b = parts[1][1] == 't';
   } else {
-    throw std::invalid_argument(
-        fmt::format("\"{}\" is none of count=N, pad=N, steps=N, calls=N, beta=1, trans=nt, "
-                    "host=pinned and host=ordinary",
-                    option));
+    throw std::invalid_argument(fmt::format(
+        "\"{}\" is none of count=N, pad=N, steps=N, calls=N, beta=1, shapes=new, trans=nt, "
+        "host=pinned and host=ordinary",
+        option));
   }
 }
 
@@ -113,9 +115,29 @@ Case parse_placement(const std::string& name, const std::vector<std::string>& pa
   return parsed;
 }
 
+const std::map<std::string, Index> ragged_counts = {
+    {"small", 100000}, {"medium", 10000}, {"skewed", 20000}, {"wide", 4096}};
+
+Case parse_ragged(const std::string& name, const std::vector<std::string>& parts, bool on_cpu) {
+  if (parts.size() < 3 || !element_bytes.contains(parts[1]) || !ragged_counts.contains(parts[2]))
+    throw std::invalid_argument("write it like ragged/f32/small; also medium, skewed and wide");
+  Case parsed{.name = name,
+              .family = parts[0],
+              .type = parts[1],
+              .sizes = {1, 1, 1},
+              .count = ragged_counts.at(parts[2]) / (on_cpu ? 4 : 1),
+              .mix = parts[2]};
+  for (std::size_t at = 3; at < parts.size(); ++at) set_option(parsed, parts[at]);
+  if (parsed.padding != 0 || parsed.transpose_a || parsed.transpose_b || parsed.calls > 1 ||
+      !parsed.host.empty())
+    throw std::invalid_argument("it takes only count=, beta= and shapes=");
+  return parsed;
+}
+
 Case parse(const std::string& name, bool on_cpu) {
   std::vector<std::string> parts = split(name, '/');
   if (parts[0] == "graph") return parse_graph(name, parts);
+  if (parts[0] == "ragged") return parse_ragged(name, parts, on_cpu);
   if (parts[0] == "placement") return parse_placement(name, parts);
   if (parts[0] == "shell")
     return {
@@ -158,6 +180,11 @@ std::vector<std::string> rows_of(const std::string& family, bool on_cpu) {
     names.emplace_back("graph/shared_read/count=1000000");
   } else if (family == "placement") {
     for (const char* mesh : meshes) names.push_back(fmt::format("placement/{}", mesh));
+  } else if (family == "ragged") {
+    for (const char* type : {"f32", "f64"}) {
+      for (const char* mix : {"small", "medium", "skewed", "wide"})
+        names.push_back(fmt::format("ragged/{}/{}", type, mix));
+    }
   } else if (family == "shell") {
     names = {"shell/4", "shell/8"};
   } else if (family == "gemm") {
@@ -209,8 +236,8 @@ std::string draw_batch(std::mt19937_64& random, const std::string& family, bool 
 }  // namespace
 
 const std::vector<std::string>& families() {
-  static const std::vector<std::string> names = {"graph",   "gemm",      "lu",   "solve",
-                                                 "stencil", "placement", "shell"};
+  static const std::vector<std::string> names = {"graph", "gemm",    "ragged",    "lu",
+                                                 "solve", "stencil", "placement", "shell"};
   return names;
 }
 

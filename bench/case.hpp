@@ -24,11 +24,13 @@ struct Case {
   bool transpose_b = false;
   bool reads_c = false;
   std::string stencil;  ///< Such as "3d7".
+  std::string mix;      ///< Of a ragged batch's sizes, such as "skewed".
   Index steps = 96;
   std::uint64_t seed = 1;  ///< Numbers the blocks of a `placement`.
   /// "pinned" or "ordinary" if the operands are lent arrays in such memory.
   std::string host;
-  Index calls = 1;  ///< Independent calls on equal slices, on the devices in turn.
+  bool has_new_shapes = false;  ///< Each run of a `ragged` case starts from arrays of shapes.
+  Index calls = 1;              ///< Independent calls on equal slices, on the devices in turn.
 };
 
 /// The cases that a full name or a family's name stands for on a device of this kind.

@@ -24,6 +24,12 @@ struct Matrices {
   std::vector<T> values;
 };
 
+/// One product of a ragged batch, and where its operands start.
+struct RaggedEntry {
+  int m = 0, n = 0, k = 0;
+  Index a = 0, b = 0, c = 0;
+};
+
 /// The inputs of a case. `out` has the old values of the array that the call writes: C, the
 /// matrices of `lu`, the right-hand sides of `solve`, or the grid.
 template <class T>
@@ -33,6 +39,7 @@ struct Problem {
   Matrices<T> b;
   Matrices<T> out;
   std::vector<weft::StencilPoint> points;
+  std::vector<RaggedEntry> ragged;  ///< If it is, each operand is one long column.
 };
 
 /// The sizes of a problem, as BLAS takes them.
@@ -45,6 +52,9 @@ struct Sizes {
         lda(static_cast<int>(problem.a.leading)),
         ldb(static_cast<int>(problem.b.leading)),
         ldc(static_cast<int>(problem.out.leading)) {}
+
+  explicit Sizes(const RaggedEntry& entry)
+      : m(entry.m), n(entry.n), k(entry.k), lda(m), ldb(k), ldc(m) {}
 
   int m, n, k, lda, ldb, ldc;
 };

@@ -115,9 +115,10 @@ void run_all(const Options& options, std::vector<Measurement>& rows) {
 int run(int argc, char** argv) {
   Options options;
   CLI::App app("Times weft beside its peers, on each device in WEFT_DEVICES");
-  app.add_option("cases", options.names,
-                 "Families (gemm, lu, solve, stencil, graph, placement, shell) or full names "
-                 "(gemm/f32/19); by default all");
+  app.add_option(
+      "cases", options.names,
+      "Families (gemm, ragged, lu, solve, stencil, graph, placement, shell) or full names "
+      "(gemm/f32/19); by default all");
   app.add_option("--json", options.json, "Also write the rows to this file");
   app.add_option("--sweep", options.sweep, "Run 200 random cases from this seed");
   app.add_flag("!--no-peers", options.peers, "Time weft alone");

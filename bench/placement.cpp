@@ -71,13 +71,14 @@ double excess_load(const BlockMesh& mesh, std::span<const weft::Buffer<std::uint
 }
 
 #ifdef HAVE_STARPU
+/// A scheduler that takes over two minutes is left out.
 void add_starpu(const Case& task, std::size_t devices, Measurement& row) {
   std::string pocl_devices;
   for (std::size_t device = 0; device < devices; ++device) pocl_devices += "pthread ";
   for (const char* scheduler : {"lws", "dmda", "dmdar"}) {
-    const std::string command =
-        fmt::format("STARPU_SCHED={} POCL_DEVICES='{}' /proc/{}/exe --starpu-devices {} '{}'",
-                    scheduler, pocl_devices, getpid(), devices, task.name);
+    const std::string command = fmt::format(
+        "STARPU_SCHED={} POCL_DEVICES='{}' timeout 120 /proc/{}/exe --starpu-devices {} '{}'",
+        scheduler, pocl_devices, getpid(), devices, task.name);
     const std::unique_ptr<FILE, int (*)(FILE*)> child(popen(command.c_str(), "r"), pclose);
     std::array<char, 64> line{};
     if (child && std::fgets(line.data(), line.size(), child.get()) != nullptr)

@@ -33,6 +33,12 @@ reference::Matrix<T> entry_of(const Matrices<T>& layout, const std::vector<T>& v
 template <class T>
 double entry_error(const Problem<T>& problem, const Result<T>& result, Index entry) {
   const Case& task = problem.task;
+  if (!problem.ragged.empty()) {
+    const auto [m, n, k, a, b, c] = problem.ragged[entry];
+    return reference::gemm_error<T>(1, {&problem.a.values[a], m, k}, {&problem.b.values[b], k, n},
+                                    task.reads_c ? 1 : 0, {&problem.out.values[c], m, n},
+                                    {&result.out[c], m, n});
+  }
   const auto old = entry_of(problem.out, problem.out.values, entry);
   const auto now = entry_of(problem.out, result.out, entry);
   if (task.family == "lu") {
@@ -44,6 +50,32 @@ double entry_error(const Problem<T>& problem, const Result<T>& result, Index ent
   return reference::gemm_error<T>(1, a,
                                   entry_of(problem.b, problem.b.values, entry, task.transpose_b),
                                   task.reads_c ? 1 : 0, old, now);
+}
+
+/// m, n and k of an entry.
+std::array<int, 3> draw_sizes(const std::string& mix, Index entry) {
+  if (mix == "wide")
+    return {32, static_cast<int>(std::pow(4097, std::generate_canonical<double, 53>(random()))),
+            32};
+  std::uniform_int_distribution size(1, mix == "small" ? 32 : 128);
+  if (mix == "skewed")
+    size = entry % 200 == 199 ? std::uniform_int_distribution(256, 512)
+                              : std::uniform_int_distribution(4, 32);
+  return {size(random()), size(random()), size(random())};
+}
+
+template <class T>
+void make_ragged(Problem<T>& problem) {
+  RaggedEntry next;
+  for (Index entry = 0; entry < problem.task.count; ++entry) {
+    const auto [m, n, k] = draw_sizes(problem.task.mix, entry);
+    problem.ragged.push_back({m, n, k, next.a, next.b, next.c});
+    next = {0, 0, 0, next.a + Index{m} * k, next.b + Index{k} * n, next.c + Index{m} * n};
+  }
+  const Case one{.count = 1};
+  problem.a = make_matrices<T>(one, next.a, 1);
+  problem.b = make_matrices<T>(one, next.b, 1);
+  problem.out = make_matrices<T>(one, next.c, 1, false, !problem.task.reads_c);
 }
 
 /// A grid that starts as one Fourier mode stays one, so any number of steps has a closed form.
@@ -135,6 +167,10 @@ Problem<T> make_problem(const Case& task) {
     make_grid(problem);
     return problem;
   }
+  if (task.family == "ragged") {
+    make_ragged(problem);
+    return problem;
+  }
   if (task.family == "gemm") {
     problem.a = make_matrices<T>(task, size[0], size[2], task.transpose_a);
     problem.b = make_matrices<T>(task, size[2], size[1], task.transpose_b);
@@ -163,18 +199,27 @@ double error_of(const Problem<T>& problem, const Result<T>& result) {
   const Index allowed = problem.task.family == "solve" ? out.count / 1000000 : 0;
   if (with_nan > allowed) return std::numeric_limits<double>::infinity();
 
-  const auto affordable = static_cast<Index>(4e6 * static_cast<double>(out.count) /
-                                             work_of<T>(problem.task).operations);
-  double worst = entry_error(problem, result, out.count - 1);
+  const Index count = problem.task.count;
+  const auto affordable =
+      static_cast<Index>(4e6 * static_cast<double>(count) / work_of(problem).operations);
+  double worst = entry_error(problem, result, count - 1);
   for (Index sample = 0; sample < std::min<Index>(affordable, 256); ++sample) {
-    worst =
-        std::max(worst, entry_error(problem, result, static_cast<Index>(random()() % out.count)));
+    worst = std::max(worst, entry_error(problem, result, static_cast<Index>(random()() % count)));
   }
   return worst;
 }
 
 template <class T>
-Work work_of(const Case& task) {
+Work work_of(const Problem<T>& problem) {
+  const Case& task = problem.task;
+  if (!problem.ragged.empty()) {
+    const Index elements =
+        problem.a.size() + problem.b.size() + (task.reads_c ? 2 : 1) * problem.out.size();
+    Work work{static_cast<double>(elements * sizeof(T))};
+    for (const RaggedEntry& entry : problem.ragged)
+      work.operations += (weft::Complex<T> ? 8.0 : 2.0) * entry.m * entry.n * entry.k;
+    return work;
+  }
   const auto m = static_cast<double>(task.sizes[0]);
   const auto n = static_cast<double>(task.sizes[1]);
   const auto k = static_cast<double>(task.sizes.size() > 2 ? task.sizes[2] : 1);
@@ -194,7 +239,7 @@ Work work_of(const Case& task) {
 #define INSTANTIATE(T)                                           \
   template Problem<T> make_problem(const Case&);                 \
   template double error_of(const Problem<T>&, const Result<T>&); \
-  template Work work_of<T>(const Case&);
+  template Work work_of(const Problem<T>&);
 FOR_ALL_SCALARS(INSTANTIATE)
 
 }  // namespace bench

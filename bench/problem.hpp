@@ -20,7 +20,7 @@ struct Work {
 };
 
 template <class T>
-Work work_of(const Case& task);
+Work work_of(const Problem<T>& problem);
 
 weft::Extents extents_of(const Case& task);
 

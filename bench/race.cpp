@@ -58,9 +58,9 @@ std::vector<double> race(const Contenders<T>& contenders, bool on_cpu) {
 }
 
 template <class T>
-double floor_of(const Case& task, const Bench& bench) {
-  if (!bench.rates || !task.host.empty()) return 0;
-  const Work work = work_of<T>(task);
+double floor_of(const Problem<T>& problem, const Bench& bench) {
+  if (!bench.rates || !problem.task.host.empty()) return 0;
+  const Work work = work_of(problem);
   const bool is_double = sizeof(reference::RealOf<T>) == 8;
   const double peak = is_double ? bench.rates->double_operations : bench.rates->float_operations;
   return std::max(work.bytes / bench.rates->bytes, work.operations / peak);
@@ -75,7 +75,7 @@ std::vector<Measurement> measure(const Case& task, const Bench& bench) {
   for (std::size_t index = 0; index < contenders.size(); ++index) {
     const std::string& name = contenders[index].name;
     const bool is_weft = index < bench.contexts.size();
-    if (is_weft) rows.push_back({task.name, "", times[index], floor_of<T>(task, bench)});
+    if (is_weft) rows.push_back({task.name, "", times[index], floor_of(problem, bench)});
     if (!contenders[index].result) {
       rows.back().floor = times[index];
     } else if (const double error = error_of(problem, contenders[index].result()); error > 1) {

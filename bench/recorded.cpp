@@ -60,10 +60,17 @@ const std::vector<Row> rows = {
     {"stencil/f64/3d27", "FastStencil", {{512, stencil_time(3, 168)}}},
 };
 
+/// MAGMA's entry that checks nothing, with its arrays on the device already.
+const std::map<std::string, double> ragged_magma = {
+    {"ragged/f32/small", 458},   {"ragged/f32/medium", 513}, {"ragged/f32/skewed", 2732},
+    {"ragged/f32/wide", 718},    {"ragged/f64/small", 618},  {"ragged/f64/medium", 1086},
+    {"ragged/f64/skewed", 7239}, {"ragged/f64/wide", 1160}};
+
 }  // namespace
 
 std::map<std::string, double> recorded_on_h100(const std::string& name) {
   std::map<std::string, double> found;
+  if (ragged_magma.contains(name)) found["MAGMA"] = ragged_magma.at(name);
   for (const Row& row : rows) {
     for (const auto& [size, time] : row.times) {
       if (name == fmt::format("{}/{}", row.prefix, size)) found[row.peer] = time;

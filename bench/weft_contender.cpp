@@ -74,6 +74,25 @@ std::array<weft::Batch<T>, 3> views_of(const Problem<T>& problem,
           view_of(values[1], problem.b, task.transpose_b), view_of(values[2], problem.out)};
 }
 
+template <class T>
+std::function<void()> ragged_call(const Problem<T>& problem,
+                                  const std::array<weft::Buffer<T>, 3>& values) {
+  std::array<std::vector<weft::Shape>, 3> shapes;
+  for (const RaggedEntry& entry : problem.ragged) {
+    shapes[0].emplace_back(entry.m, entry.k);
+    shapes[1].emplace_back(entry.k, entry.n);
+    shapes[2].emplace_back(entry.m, entry.n);
+  }
+  const auto views = [shapes, values] {
+    return std::array{weft::Batch(values[0], shapes[0]), weft::Batch(values[1], shapes[1]),
+                      weft::Batch(values[2], shapes[2])};
+  };
+  return [&task = problem.task, views, kept = views()] {
+    const auto [a, b, c] = task.has_new_shapes ? views() : kept;
+    weft::gemm(1, a, b, T(task.reads_c ? 1 : 0), c).wait();
+  };
+}
+
 /// Each run lends the arrays anew.
 template <class T>
 Contender<T> on_host_arrays(const Problem<T>& problem, const weft::Context& context) {
@@ -127,6 +146,10 @@ Contender<T> weft_contender(const Problem<T>& problem, const weft::Context& cont
         weft::apply(stencil, grid, {.steps = steps, .boundary = weft::Boundary::periodic}).wait();
       };
     }
+  } else if (task.family == "ragged") {
+    out = upload(context, problem.out);
+    contender.run =
+        ragged_call(problem, {upload(context, problem.a), upload(context, problem.b), out});
   } else {
     out = upload(context, problem.out);
     const auto operands =

@@ -25,6 +25,7 @@ sources = files(
   'ops/batched.cpp',
   'ops/blas/gemm.cpp',
   'ops/blas/gemm_plan.cpp',
+  'ops/blas/tiles.cpp',
   'ops/dense/lu.cpp',
   'ops/dense/plan.cpp',
   'ops/plan.cpp',

@@ -45,6 +45,52 @@ GemmCase with_random_layouts(GemmCase test) {
   return test;
 }
 
+/// Odd trials read C. Entries may be empty, and a few are large.
+template <class T>
+void check_ragged(const weft::Context& context, int trial, Index count = 60) {
+  std::array<std::vector<Shape>, 3> shapes;
+  const std::array layouts = {random_layout(), random_layout(), random_layout()};
+  for (Index entry = 0; entry < count; ++entry) {
+    const auto size = [&] { return draw(0, entry % 29 == 7 ? 170 : entry % 3 == 0 ? 5 : 40); };
+    const std::array<Index, 3> sizes = {size(), size(), size()};
+    const std::array shown = {Shape(sizes[0], sizes[2]), Shape(sizes[2], sizes[1]),
+                              Shape(sizes[0], sizes[1])};
+    for (std::size_t at = 0; at < 3; ++at)
+      shapes[at].push_back(layouts[at].transposed ? Shape(shown[at].cols, shown[at].rows)
+                                                  : shown[at]);
+  }
+  const T alpha = reference::make_scalar<T>(0.7, -0.4);
+  const T beta = trial % 2 == 1 ? reference::make_scalar<T>(-1.3, 0.2) : T{};
+  std::array<weft::Batch<T>, 3> views;
+  std::array<std::vector<T>, 4> values;
+  for (std::size_t at = 0; at < 3; ++at) {
+    views[at] = context.batch<T>(shapes[at]);
+    if (layouts[at].transposed) views[at] = views[at].transposed();
+    if (layouts[at].conjugated) views[at] = views[at].conjugated();
+    values[at] =
+        at == 2 && beta == T{} ? poisoned<T>(views[at].size()) : random_values<T>(views[at].size());
+    views[at].assign(values[at]);
+  }
+  const Index launches = context.counters().launches;
+  weft::gemm(alpha, views[0], views[1], beta, views[2]);
+  CHECK((context.counters().launches - launches == 1) == (count == 60));
+  values[3] = views[2].to_host();
+
+  double worst = 0;
+  std::array<Index, 4> offsets{};
+  for (Index entry = 0; entry < count; ++entry) {
+    std::array<reference::Matrix<T>, 4> matrices;
+    for (std::size_t at = 0; at < 4; ++at) {
+      const auto [rows, cols] = views[std::min<std::size_t>(at, 2)].shape(entry);
+      matrices[at] = {values[at].data() + std::exchange(offsets[at], offsets[at] + rows * cols),
+                      rows, cols};
+    }
+    worst = std::max(worst, reference::gemm_error(alpha, matrices[0], matrices[1], beta,
+                                                  matrices[2], matrices[3]));
+  }
+  CHECK(worst <= 1);
+}
+
 weft::Batch<float> scalar(const weft::Context& context, float value) {
   return context.batch<float>(1, {1, 1}, std::vector{value});
 }
@@ -152,30 +198,48 @@ TEST_SUITE("gemm") {
     }
   }
 
-  TEST_CASE("a ragged batch, with empty entries") {
-    std::array<std::vector<Shape>, 3> shapes;
-    for (int entry = 0; entry < 40; ++entry) {
-      const Shape result(draw(0, 3) * 4, draw(0, 2) * 5);
-      const Index k = draw(0, 2) * 3;
-      shapes[0].emplace_back(result.rows, k);
-      shapes[1].emplace_back(result.cols, k);
-      shapes[2].push_back(result);
-    }
-    const auto a = context().batch<float>(shapes[0]);
-    const auto b = context().batch<float>(shapes[1]);
-    const auto c = context().batch<float>(shapes[2]);
-    a.assign(random_values<float>(a.size()));
-    b.assign(random_values<float>(b.size()));
-    weft::gemm(2, a, b.transposed(), 0, c);
-    for (Index entry = 0; entry < 40; ++entry) {
-      const auto [m, n] = c.shape(entry);
-      const Index k = a.shape(entry).cols;
-      const auto left = a.slice(entry, 1).to_host();
-      const auto right = b.transposed().slice(entry, 1).to_host();
-      const auto result = c.slice(entry, 1).to_host();
-      CHECK(reference::gemm_error<float>(2, {left.data(), m, k}, {right.data(), k, n}, 0, {},
-                                         {result.data(), m, n}) <= 1);
-    }
+  TEST_CASE_TEMPLATE("a ragged batch takes one launch, whatever its shapes and views", T,
+                     ALL_SCALARS) {
+    for_each_target([](const weft::Context& context) {
+      for (int trial = 0; trial < (full() ? 24 : 2) && can_run<T>(context); ++trial)
+        check_ragged<T>(context, trial);
+    });
+  }
+
+  TEST_CASE("ragged beside uniform and broadcast operands, in slices, and with alpha 0") {
+    for_each_target([](const weft::Context& context) {
+      const std::vector<Shape> shapes = {{2, 1}, {2, 0}, {2, 3}, {2, 2}};
+      const auto values =
+          context.buffer<float>(std::vector<float>{9, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12});
+      const weft::Batch b(values.slice(1, 12), shapes);
+      const auto c = context.batch<float>(shapes, poisoned<float>(12));
+      const auto swap =
+          context.batch<float>(1, {3, 2}, std::vector<float>{7, 0, 1, 7, 1, 0}).block(1, 0, {2, 2});
+      weft::gemm(1, swap.broadcast(4), b, 0, c);
+      CHECK(c.to_host() == std::vector<float>{2, 1, 4, 3, 6, 5, 8, 7, 10, 9, 12, 11});
+      const auto step = context.record(
+          [&] { weft::gemm(-1, swap.broadcast(2), b.slice(2, 2), 1, c.slice(2, 2)); });
+      weft::gemm(0, context.batch<float>(4, {2, 2}), b, 2, c);
+      step.run(2);
+      CHECK(c.to_host() == std::vector<float>{4, 2, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0});
+      const auto gram = context.batch<float>(4, {2, 2}, poisoned<float>(16));
+      weft::gemm(1, b, b.transposed(), 0, gram);
+      CHECK(gram.slice(0, 2).to_host() == std::vector<float>{1, 2, 2, 4, 0, 0, 0, 0});
+      check_error(ErrorCode::shape_mismatch, {"12 values", "buffer has 13"},
+                  [&] { weft::Batch(values, shapes); });
+    });
+  }
+
+  TEST_CASE("a ragged batch on a CPU that has no masks") {
+    const weft::Context plain(
+        altered_runtime(selectors(1), [](auto& info) { info.has_avx512 = false; }));
+    for (const int trial : {0, 1}) check_ragged<float>(plain, trial);
+  }
+
+  TEST_CASE("a ragged batch that is larger than one allocation") {
+    const weft::Context small(
+        altered_runtime(selectors(1), [](auto& info) { info.max_allocation = 1 << 18; }));
+    check_ragged<float>(small, 0, 400);
   }
 
   TEST_CASE("bad operands are refused at the call, by name") {

@@ -24,6 +24,18 @@ void check_poisoned(const weft::Buffer<float>& values, ErrorCode code, std::stri
 }
 
 TEST_SUITE("graph") {
+  TEST_CASE("no other thread's call falls into the middle of a large assign or to_host") {
+    constexpr Index size = Index{3} << 20;
+    const auto x = filled(context(), 0, size);
+    const std::jthread writer([&](const std::stop_token& stop) {
+      for (float value = 1; !stop.stop_requested(); ++value)
+        x.assign(std::vector<float>(size, value));
+    });
+    for (int read = 0; read < 20; ++read) {
+      const std::vector<float> seen = x.to_host();
+      CHECK(std::ranges::count(seen, seen.front()) == size);
+    }
+  }
   TEST_CASE("calls return at once, and work that waits stalls nothing else") {
     const weft::Context context(selectors(2));
     const Adder add(context);

@@ -78,15 +78,16 @@ TEST_SUITE("lending") {
     CHECK(c == Floats{9, 7, 10, 15, 22});
   }
 
-  TEST_CASE("waiting reports a singular entry, as reading does") {
+  TEST_CASE("waiting reports a singular entry, once") {
     Floats x = {1, 1};
     const auto solution = context().lend(2, {1, 1}, x);
-    const weft::Status status =
-        weft::solve(context().batch<float>(2, {1, 1}, Floats{2, 0}), solution);
+    weft::solve(context().batch<float>(2, {1, 1}, Floats{2, 0}), solution);
     check_error(ErrorCode::singular, {"entry 1 "}, [&] { solution.wait(); });
-    status.take();
-    solution.wait();
     CHECK(x[0] == 0.5F);
+    x[1] = 8;
+    weft::solve(context().batch<float>(2, {1, 1}, Floats{2, 4}), solution);
+    solution.wait();
+    CHECK(x == Floats{0.25F, 2});
   }
 
   TEST_CASE("misuse is refused by name") {

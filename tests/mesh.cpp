@@ -62,6 +62,7 @@ TEST_SUITE("mesh") {
     const Blocks line(context, {16, 1, 1});
     const weft::Recording before = context.record([&] { line.start(); });
     const weft::Recording step = context.record([&] { line.step(); });
+    context.record([&] { line.step(); });
     const Adder add(context);
     const auto zero = filled(context, 0);
     const weft::Recording after = context.record([&] {
@@ -196,6 +197,20 @@ TEST_SUITE("mesh") {
     const auto with = [&](int terms) { return T(T(1) + T(terms) * term); };
     CHECK(sum.to_host() == std::vector<T>{with(0), with(1), with(1), with(2), with(2), with(2),
                                           with(1), with(1), with(0)});
+  }
+
+  TEST_CASE("windows that overlap cross to another device once, not once each") {
+    const weft::Context context(runtime_with(2, {1 << 20}));
+    const Adder add(context);
+    const auto wide = context.buffer<float>(Floats(8192, 1), {context.device(0)});
+    const auto sums = context.buffer<float>(Floats(100), {context.device(1)});
+    const weft::Recording step = context.record([&] {
+      add(wide, wide.slice(0, 8192), 1);
+      for (Index first = 0; first < 100; ++first)
+        add(sums.slice(first, 1), wide.slice(first, 8000));
+    });
+    CHECK(cost_of_run(context, step).bytes_between_devices <= 2 * 8192 * 4);
+    CHECK(sums.to_host() == Floats(100, 2));
   }
 
   TEST_CASE("a mesh that outgrows its devices is still right") {

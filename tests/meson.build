@@ -33,7 +33,7 @@ mutations = {
   'held_on_a_lane': ['exec/executor.cpp', 'if (must_wait(held, position)) return'],
   'held_on_a_promise': ['exec/executor.cpp', 'follow(.promise, {held, reads})'],
   'order_of_a_replay': ['runtime/recording/schedule.cpp', 'time.level = std::max(time.level, next_level)'],
-  'partial_sums': ['runtime/submit.cpp', 'commit(merge, call, lock)'],
+  'partial_sums': ['runtime/submit.cpp', 'partials_.merge_before(uses, emit)'],
   'within_a_replay': ['runtime/recording/segment.cpp', 'group.after.push_back(earlier.other. - 1)'],
 }
 helpers = [

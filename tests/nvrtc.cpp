@@ -59,6 +59,12 @@ TEST_SUITE("nvrtc") {
       const auto device = nvidia(arch);
       check_compiles(plan_gemm({type, {n, n, n, square, square, square}, count}, device), arch,
                      count > 1);
+      for (const int other : {arch, 80}) {
+        check_compiles(
+            plan_ragged_gemm({type, {0, 0, 1, {0, 1, 0}, {0, 0, 1}, {0, 1, 0}, 0, 0, n % 2}, count},
+                             nvidia(other)),
+            other, other != 75);
+      }
       check_compiles(plan_lu(type, {n, n, square}, count, device), arch, count > 1);
       for (const bool factored : {false, true}) {
         check_compiles(

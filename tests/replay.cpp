@@ -120,8 +120,9 @@ TEST_SUITE("replay") {
     };
     const char* source = R"(
       typedef struct { int number; float scale; } Tag;
+      #define ID(kind, axis) get_##kind##_id(axis)
       static long flat(void) {
-        return get_global_id(0) + 3 * (get_global_id(1) + 2 * get_global_id(2));
+        return get_global_id(0) + 3 * (get_global_id(1) + 2 * ID(global, 2));
       }
       kernel void ragged(char step, global float out[], const Tag tag, constant float* in,
                          global const int* none, float2 pair) {
@@ -159,6 +160,21 @@ TEST_SUITE("replay") {
         CHECK(outs[out].to_host() == outs[2 * count + out].to_host());
       CHECK(outs.back().to_host().back() == 63200 + count - 1);
     });
+  }
+
+  TEST_CASE("tasks that each read all of a buffer that others write in slices") {
+    const Adder add(context());
+    constexpr Index blocks = 700;
+    const auto u = filled(context(), 1, blocks);
+    const auto next = filled(context(), 0, blocks);
+    context()
+        .record([&] {
+          for (Index block = 0; block < blocks; ++block) add(next.slice(block, 1), u);
+          for (Index block = 0; block < blocks; ++block)
+            add(u.slice(block, 1), next.slice(block, 1));
+        })
+        .run(2);
+    CHECK(u.to_host() == Floats(blocks, 5));
   }
 
   TEST_CASE("batched solves keep their failures apart") {

@@ -31,7 +31,7 @@ struct Arrays {
         a(aligned_array<T>(inputs.a.size())),
         b(aligned_array<T>(inputs.b.size())),
         out(aligned_array<T>(inputs.out.size())),
-        pivots(inputs.task.count * steps()) {
+        pivots(inputs.ragged.empty() ? inputs.task.count * steps() : 0) {
     std::ranges::copy(inputs.a.values, a.get());
     std::ranges::copy(inputs.b.values, b.get());
     reset();
@@ -107,20 +107,57 @@ void add_libxsmm([[maybe_unused]] const std::shared_ptr<Arrays<T>>& arrays,
 }
 
 template <class T>
-Contender<T> openblas_gemm(const std::shared_ptr<Arrays<T>>& arrays) {
-  const Case& task = arrays->problem->task;
-  const auto op_a = task.transpose_a ? CblasTrans : CblasNoTrans;
-  const auto op_b = task.transpose_b ? CblasTrans : CblasNoTrans;
+void call_openblas(const Case& task, const Sizes& s, const T* a, const T* b, T* c) {
   const std::array<T, 2> scalars = {T(1), T(task.reads_c ? 1 : 0)};
-  return loop("OpenBLAS", arrays, [=, s = Sizes(*arrays->problem)](Entry<T> at) {
-    const auto scalar = [&](std::size_t index) {
-      return reference::for_type<T>(scalars[index], scalars[index], &scalars[index],
-                                    &scalars[index]);
-    };
-    reference::for_type<T>(cblas_sgemm, cblas_dgemm, cblas_cgemm, cblas_zgemm)(
-        CblasColMajor, op_a, op_b, s.m, s.n, s.k, scalar(0), at.a, s.lda, at.b, s.ldb, scalar(1),
-        at.out, s.ldc);
-  });
+  const auto scalar = [&](std::size_t index) {
+    return reference::for_type<T>(scalars[index], scalars[index], &scalars[index], &scalars[index]);
+  };
+  reference::for_type<T>(cblas_sgemm, cblas_dgemm, cblas_cgemm, cblas_zgemm)(
+      CblasColMajor, task.transpose_a ? CblasTrans : CblasNoTrans,
+      task.transpose_b ? CblasTrans : CblasNoTrans, s.m, s.n, s.k, scalar(0), a, s.lda, b, s.ldb,
+      scalar(1), c, s.ldc);
+}
+
+template <class T>
+void add_ragged_peers(const std::shared_ptr<Arrays<T>>& arrays, Contenders<T>& contenders) {
+  const Problem<T>& problem = *arrays->problem;
+  const auto add = [&](const char* name, auto body) {
+    contenders.push_back(on_arrays<T>(name, arrays, [arrays, &problem, body] {
+#pragma omp parallel for schedule(dynamic, 16)
+      for (std::size_t index = 0; index < problem.ragged.size(); ++index) {
+        const RaggedEntry& entry = problem.ragged[index];
+        body(index, arrays->a.get() + entry.a, arrays->b.get() + entry.b,
+             arrays->out.get() + entry.c);
+      }
+    }));
+  };
+  const auto openblas = [&problem](std::size_t index, const T* a, const T* b, T* c) {
+    call_openblas(problem.task, Sizes(problem.ragged[index]), a, b, c);
+  };
+  add("OpenBLAS", openblas);
+#ifdef HAVE_LIBXSMM
+  // It leaves large entries to BLAS, as its own `libxsmm_gemm` does.
+  if constexpr (weft::Real<T>) {
+    std::vector<libxsmm_mmfunction<T>> kernels(problem.ragged.size());
+    for (std::size_t index = 0; index < kernels.size(); ++index) {
+      const Sizes s(problem.ragged[index]);
+      if (Index{s.m} * s.n * s.k > LIBXSMM_MAX_MNK) continue;
+      kernels[index] = {LIBXSMM_GEMM_FLAG_NONE,
+                        s.m,
+                        s.n,
+                        s.k,
+                        s.lda,
+                        s.ldb,
+                        s.ldc,
+                        T(1),
+                        T(problem.task.reads_c ? 1 : 0),
+                        LIBXSMM_GEMM_PREFETCH_NONE};
+    }
+    add("LIBXSMM", [kernels, openblas](std::size_t index, const T* a, const T* b, T* c) {
+      kernels[index] ? kernels[index](a, b, c) : openblas(index, a, b, c);
+    });
+  }
+#endif
 }
 
 /// One row of a periodic grid, from the rows that its points read.
@@ -185,9 +222,12 @@ void add_cpu_peers(const Problem<T>& problem, Contenders<T>& contenders) {
     if constexpr (weft::Real<T>) contenders.push_back(openmp_stencil(arrays));
     return;
   }
+  if (family == "ragged") return add_ragged_peers(arrays, contenders);
   if (family == "gemm") {
     add_libxsmm(arrays, contenders);
-    contenders.push_back(openblas_gemm(arrays));
+    contenders.push_back(loop("OpenBLAS", arrays, [s, &problem](Entry<T> at) {
+      call_openblas(problem.task, s, at.a, at.b, at.out);
+    }));
   } else if (family == "lu") {
     contenders.push_back(loop("LAPACKE", arrays, [s](Entry<T> at) {
       reference::getrf(s.m, s.n, at.out, s.ldc, at.pivots);

@@ -59,14 +59,15 @@ struct Arrays {
   explicit Arrays(const Problem<T>& problem)
       : task(problem.task),
         s(problem),
-        count(static_cast<int>(task.count)),
+        count(static_cast<int>(problem.out.count)),
         steps(task.family == "lu" ? std::min(s.m, s.n) : s.m),
         old_a(task.family == "solve" ? problem.a.values : std::vector<T>()),
         old_out(problem.out.values),
         a(problem.a.values),
         b(problem.b.values),
         out(problem.out.values),
-        pivots(std::vector<int>(task.family == "gemm" ? 0 : task.count * steps)),
+        pivots(std::vector<int>(task.family == "lu" || task.family == "solve" ? task.count * steps
+                                                                              : 0)),
         info(std::vector<int>(count)),
         each_a(a.pointers(count, problem.a.stride())),
         each_b(b.pointers(count, problem.b.stride())),
@@ -139,6 +140,55 @@ void call_cublas(cublasHandle_t handle, const Problem<T>& problem, const Arrays<
                                                     s.ldc, &info, on.count),
         "getrsBatched");
 }
+
+/// cuBLAS's grouped product, with a group for each entry. It has none for complex types.
+template <class T>
+class GroupedProduct {
+ public:
+  explicit GroupedProduct(const Problem<T>& problem)
+      : problem_(&problem),
+        count_(problem.ragged.size()),
+        pointers_(std::vector<T*>(3 * count_)),
+        m_(count_),
+        n_(count_),
+        k_(count_),
+        ones_(count_, 1),
+        operations_(count_, CUBLAS_OP_N),
+        alphas_(count_, 1),
+        betas_(count_, problem.task.reads_c ? 1 : 0) {}
+
+  void run(cublasHandle_t handle, const Arrays<T>& on) {
+    if (host_pointers_.empty() || problem_->task.has_new_shapes) describe(on);
+    T** each = pointers_.get();
+    check(reference::for_type<T>(cublasSgemmGroupedBatched, cublasDgemmGroupedBatched, nullptr,
+                                 nullptr)(
+              handle, operations_.data(), operations_.data(), m_.data(), n_.data(), k_.data(),
+              alphas_.data(), each, m_.data(), each + count_, k_.data(), betas_.data(),
+              each + 2 * count_, m_.data(), static_cast<int>(count_), ones_.data()),
+          "gemmGroupedBatched");
+  }
+
+ private:
+  void describe(const Arrays<T>& on) {
+    host_pointers_.resize(3 * count_);
+    for (std::size_t at = 0; at < count_; ++at) {
+      const RaggedEntry& entry = problem_->ragged[at];
+      std::tie(m_[at], n_[at], k_[at]) = std::tie(entry.m, entry.n, entry.k);
+      host_pointers_[at] = on.a.get() + entry.a;
+      host_pointers_[count_ + at] = on.b.get() + entry.b;
+      host_pointers_[2 * count_ + at] = on.out.get() + entry.c;
+    }
+    pointers_.upload(host_pointers_.data());
+  }
+
+  const Problem<T>* problem_;
+  std::size_t count_;
+  std::vector<T*> host_pointers_;
+  DeviceArray<T*> pointers_;
+  std::vector<int> m_, n_, k_, ones_;
+  std::vector<cublasOperation_t> operations_;
+  std::vector<T> alphas_, betas_;
+};
 
 /// A copy of `values`, page-locked or not.
 template <class T>
@@ -239,6 +289,14 @@ template <class T>
 void add_nvidia_peers(const Problem<T>& problem, Contenders<T>& contenders) {
   if (problem.task.family == "stencil") return;
   const auto arrays = std::make_shared<Arrays<T>>(problem);
+  if (problem.task.family == "ragged") {
+    if constexpr (weft::Real<T>) {
+      contenders.push_back(on_arrays("cuBLAS", arrays,
+                                     [product = std::make_shared<GroupedProduct<T>>(problem)](
+                                         const Arrays<T>& on) { product->run(cublas(), on); }));
+    }
+    return;
+  }
   if (!problem.task.host.empty()) return add_host_peers(cublas(), problem, arrays, contenders);
   if (problem.task.family != "lu" || problem.out.rows == problem.out.cols) {
     contenders.push_back(on_arrays(

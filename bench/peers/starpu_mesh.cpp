@@ -103,7 +103,7 @@ std::optional<double> starpu_bytes(const BlockMesh& mesh, int devices) {
   const std::span u = std::span(handles).first(mesh.blocks);
   const std::span du = std::span(handles).last(mesh.blocks);
   double bytes = 0;
-  for (int step = 0; step < 3; ++step) {  // The last counts, when the data has found its places.
+  for (int step = 0; step < 2; ++step) {  // The last counts, when the data has found its places.
     std::ranges::fill(face.tasks_run, 0);
     for (int b = 0; b < mesh.blocks; ++b) start.submit({u[b], du[b]});
     for (const auto [l, r] : mesh.faces) face.submit({u[l], u[r], du[l], du[r]});

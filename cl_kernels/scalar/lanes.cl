@@ -22,19 +22,38 @@ INLINE void get_lane(const Value* value, int lane, global Element* to) {
 INLINE Reals even_lanes(Reals a, Reals b) { return (Reals)(a.even, b.even); }
 INLINE Reals odd_lanes(Reals a, Reals b) { return (Reals)(a.odd, b.odd); }
 
-// WIDTH consecutive elements.
-INLINE Value load_consecutive(global const Element* from) {
-  const Reals low = LOAD_REALS((global const Real*)from);
+// The first `count` reals of a vector; more than WIDTH means all. MASKS promises AVX-512.
+#if MASKS
+#if REAL_BITS == 32
+#define MASKED(verb) __builtin_ia32_##verb##ups512_mask
+#else
+#define MASKED(verb) __builtin_ia32_##verb##upd512_mask
+#endif
+INLINE uint mask_of(int count) { return (1U << clamp(count, 0, WIDTH)) - 1; }
+INLINE Reals load_reals(global const Real* from, int count) {
+  return MASKED(load)((const void*)(size_t)from, (Reals)0, mask_of(count));
+}
+INLINE void store_reals(Reals reals, global Real* to, int count) {
+  MASKED(store)((void*)(size_t)to, reals, mask_of(count));
+}
+#else
+INLINE Reals load_reals(global const Real* from, int count) { return LOAD_REALS(from); }
+INLINE void store_reals(Reals reals, global Real* to, int count) { STORE_REALS(reals, to); }
+#endif
+
+// `count` consecutive elements, which must be WIDTH unless there are MASKS.
+INLINE Value load_first(global const Element* from, int count) {
+  const Reals low = load_reals((global const Real*)from, PARTS * count);
 #if COMPLEX
-  const Reals high = LOAD_REALS((global const Real*)from + WIDTH);
+  const Reals high = load_reals((global const Real*)from + WIDTH, PARTS * count - WIDTH);
   return make_value(even_lanes(low, high), odd_lanes(low, high));
 #else
   return low;
 #endif
 }
 
-// `to` must be aligned for a vector if `past_cache` is set.
-INLINE void store_consecutive(Value value, global Element* to, bool past_cache) {
+// `to` must be aligned for a vector, and `count` be WIDTH, if `past_cache` is set.
+INLINE void store_first(Value value, global Element* to, int count, bool past_cache) {
   Reals parts[PARTS];
 #if COMPLEX
   parts[0].even = value.re.lo;
@@ -49,9 +68,14 @@ INLINE void store_consecutive(Value value, global Element* to, bool past_cache) 
     if (past_cache) {
       STORE_PAST_CACHE(parts[part], (global Reals*)to + part);
     } else {
-      STORE_REALS(parts[part], (global Real*)to + part * WIDTH);
+      store_reals(parts[part], (global Real*)to + part * WIDTH, PARTS * count - part * WIDTH);
     }
   }
+}
+
+INLINE Value load_consecutive(global const Element* from) { return load_first(from, WIDTH); }
+INLINE void store_consecutive(Value value, global Element* to, bool past_cache) {
+  store_first(value, to, WIDTH, past_cache);
 }
 
 // Exchanges vector i's lane j with vector j's lane i.

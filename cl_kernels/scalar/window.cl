@@ -9,6 +9,7 @@ typedef struct {
   Strides step;
   int entries, rows, cols;
   long conjugated;
+  int strips;  // On a CPU, the vectors that its rows take: a constant, once inlined.
 } Window;
 
 INLINE global Element* element_at(Window window, long entry, long row, long col) {

@@ -8,8 +8,13 @@ typedef struct {
   Value left[PACK_LEFT ? DEPTH : 1][TILE_STRIPS];
 } Panels;
 
-// A strip that would pass the last row is moved up to end on it, so that it needs no mask.
+INLINE int rows_in_strip(Window window, int strip) {
+  return MASKS && strip == window.strips - 1 ? window.rows - strip * WIDTH : WIDTH;
+}
+
+// Without masks, a strip that would pass the last row is moved up to end on it.
 INLINE int strip_start(Window window, int strip, long rows_above) {
+  if (MASKS) return strip * WIDTH;
   return (int)max(-rows_above, (long)min(strip * WIDTH, window.rows - WIDTH));
 }
 
@@ -24,7 +29,7 @@ INLINE void stage_panels(Panels* panels, Window left, Window right, long rows_ab
 #endif
   if (!PACK_LEFT || !left_is_new) return;
   for (int step = 0; step < left.cols; ++step) {
-    for (int strip = 0; strip < TILE_STRIPS; ++strip) {
+    for (int strip = 0; strip < left.strips; ++strip) {
       Value* packed = &panels->left[step][strip];
       const int start = strip_start(left, strip, rows_above);
       for (int lane = 0; lane < WIDTH; ++lane) {
@@ -37,8 +42,9 @@ INLINE void stage_panels(Panels* panels, Window left, Window right, long rows_ab
 
 INLINE Value left_strip(const Panels* panels, Window left, long rows_above, int strip, int step) {
   if (PACK_LEFT) return panels->left[step][strip];
-  return conjugated_if(left.conjugated, load_consecutive(element_at(
-                                            left, 0, strip_start(left, strip, rows_above), step)));
+  return conjugated_if(left.conjugated,
+                       load_first(element_at(left, 0, strip_start(left, strip, rows_above), step),
+                                  rows_in_strip(left, strip)));
 }
 
 INLINE Value right_value(const Panels* panels, Window right, int step, int col) {
@@ -65,14 +71,15 @@ INLINE void store_tile(Panels* panels, Window out, long rows_above,
     global Element* column = element_at(out, 0, 0, col);
     UNROLL
     for (int strip = 0; strip < TILE_STRIPS; ++strip) {
-      if (strip * WIDTH >= out.rows) continue;
+      if (strip >= out.strips || (!MASKS && strip * WIDTH >= out.rows)) continue;
       const int start = strip_start(out, strip, rows_above);
       // Rows that two strips of one tile share get the same value twice.
       const bool whole = start + WIDTH <= out.rows &&
                          (start == strip * WIDTH || (start >= 0 && !update.reads_old));
-      if (whole) {
-        const Value old = update.reads_old ? load_consecutive(column + start) : real_value(0);
-        store_consecutive(updated(update, sums[col][strip], old), column + start, PAST_CACHE);
+      if (MASKS || whole) {
+        const int rows = rows_in_strip(out, strip);
+        const Value old = update.reads_old ? load_first(column + start, rows) : real_value(0);
+        store_first(updated(update, sums[col][strip], old), column + start, rows, PAST_CACHE);
       } else {
         store_own_rows(sums[col][strip], column, start, strip * WIDTH, out.rows, update);
       }

@@ -23,10 +23,7 @@ struct Shape {
 
 namespace detail {
 
-struct RaggedEntry {
-  Shape shape;
-  Index offset = 0;
-};
+class RaggedShapes;
 
 /// Matrices within a storage. Shapes and distances describe them as stored: column-major.
 struct BatchView {
@@ -39,8 +36,8 @@ struct BatchView {
   Index leading = 0;  ///< From one column to the next.
   Index stride = 0;   ///< From one entry to the next; 0 in a broadcast.
 
-  // Ragged batches only: packed tight, with one more record for the end.
-  std::shared_ptr<const std::vector<RaggedEntry>> ragged;
+  // Ragged batches only.
+  std::shared_ptr<const RaggedShapes> ragged;
   Index first_entry = 0;
 
   bool transposed = false;
@@ -52,6 +49,7 @@ struct BatchView {
 Shape shape_of(const BatchView& view, Index entry, SourceLocation where);
 Index size_of(const BatchView& view);
 BatchView as_batch(const BufferView& values, Index count, Shape shape, SourceLocation where);
+BatchView as_batch(const BufferView& values, std::span<const Shape> shapes, SourceLocation where);
 BufferView as_buffer(const BatchView& view, SourceLocation where);
 BatchView slice(const BatchView& view, Index first, Index count, SourceLocation where);
 BatchView block(const BatchView& view, Index row, Index col, Shape shape, SourceLocation where);
@@ -75,6 +73,11 @@ class Batch {
   Batch(const Buffer<T>& values, Index count, Shape shape,
         SourceLocation where = SourceLocation::current())
       : view_(detail::as_batch(values.view(), count, shape, where)) {}
+
+  /// The same for a matrix of each shape.
+  Batch(const Buffer<T>& values, std::span<const Shape> shapes,
+        SourceLocation where = SourceLocation::current())
+      : view_(detail::as_batch(values.view(), shapes, where)) {}
 
   /// The number of matrices.
   Index count() const { return view_.count; }

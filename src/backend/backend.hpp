@@ -36,7 +36,8 @@ struct DeviceInfo {
   Index max_allocation = 0;
   Index local_bytes = 0;
   Index cache_bytes = 0;
-  Index vector_bytes = 0;  ///< Of a CPU's registers.
+  Index vector_bytes = 0;   ///< Of a CPU's registers.
+  bool has_avx512 = false;  ///< Its compiler has clang's built-in functions for that.
   Index clock_megahertz = 0;
   Index max_group = 0;
   std::array<Index, 3> max_group_extents{};

@@ -87,14 +87,12 @@ RowLayout::RowLayout(const backend::Launch& launch) {
 
 Source batched(const Source& source, const backend::Launch& launch) {
   Tokens tokens(source.text);
-  for (std::size_t index = 0; index < tokens.size(); ++index) {
-    if (tokens[index].is_any(
-            {"get_num_groups", "get_group_id", "get_global_size", "get_global_id"}))
-      tokens.replace(index, fmt::format("weft_{}", tokens[index].text));
-  }
   for (const Definition& definition : find_kernel(tokens, source.name))
     rewrite_entry(tokens, definition, RowLayout(launch), source.guarded);
-  return {.text = prelude(launch.groups[2]) + tokens.edited(), .name = source.name};
+  std::string text = prelude(launch.groups[2]);
+  for (const char* name : {"get_num_groups", "get_group_id", "get_global_size", "get_global_id"})
+    text += fmt::format("#undef {0}\n#define {0} weft_{0}\n", name);
+  return {.text = text + tokens.edited(), .name = source.name};
 }
 
 }  // namespace weft::jit

@@ -88,12 +88,16 @@ std::vector<Share> share_out(Runtime& runtime, Views operands, const Operations&
 }
 
 /// Where the launch that starts with the first of `entries` must end.
-Index end_of_launch(const BatchView& view, Interval entries, Index largest_bytes) {
-  const Index stride_bytes = strides_at(view, entries.begin).entry * type_of(view).bytes;
-  const Index fitting = stride_bytes == 0 ? entries.size() : largest_bytes / stride_bytes;
-  const Index end = std::min(entries.end, entries.begin + std::max<Index>(fitting, 1));
-  if (!view.ragged) return end;
+Index end_of_launch(const BatchView& view, Interval entries, Index most_elements, bool any_shapes) {
+  Index end = entries.end;
+  if (view.ragged) {
+    const Index limit = offset_at(view, entries.begin) + most_elements;
+    if (offset_at(view, end) > limit) end = entry_from(view, limit + 1) - 1;
+  } else if (view.stride != 0) {
+    end = std::min(end, entries.begin + most_elements / view.stride);
+  }
   Index next = entries.begin + 1;
+  if (!view.ragged || any_shapes) return std::max(end, next);
   while (next < end && shape_at(view, next) == shape_at(view, entries.begin)) ++next;
   return next;
 }
@@ -140,7 +144,7 @@ std::string in_entry(std::initializer_list<Operand> operands, Index entry) {
 }
 
 std::vector<Share> launches_for(Runtime& runtime, Views operands, const Operations& operations,
-                                Placement placement) {
+                                Placement placement, Reach reach) {
   const bool streams = std::ranges::any_of(
       operands, [](const BatchView* view) { return view->storage->storage().loan.has_value(); });
   std::vector<Share> launches;
@@ -154,7 +158,9 @@ std::vector<Share> launches_for(Runtime& runtime, Views operands, const Operatio
     while (!entries.empty()) {
       Interval launch = intersection(entries, {0, entries.begin + max_entries_in_launch});
       for (const BatchView* view : operands) {
-        launch.end = end_of_launch(*view, launch, largest);
+        launch.end = end_of_launch(*view, launch,
+                                   std::min(largest / type_of(*view).bytes, reach.most_elements),
+                                   reach.any_shapes);
       }
       launches.push_back({device, launch});
       entries.begin = launch.end;

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <initializer_list>
+#include <limits>
 #include <vector>
 
 #include "ops/plan.hpp"
@@ -29,10 +30,33 @@ std::string in_entry(std::initializer_list<Operand> operands, Index entry);
 /// The arithmetic operations in one entry, as if it were real.
 using Operations = std::function<double(Index entry)>;
 
-/// Cuts a call into launches. Each has entries of equal shapes that fit one allocation, and runs
-/// on `placement`, or else where the first operand that has a home lives.
+/// What one launch of a kernel can take of ragged operands.
+struct Reach {
+  bool any_shapes = false;
+  Index most_elements = std::numeric_limits<Index>::max();  ///< Unless it has a single entry.
+};
+
+/// Cuts a call into launches. Each has entries that fit one allocation, and runs on `placement`, or
+/// else where the first operand that has a home lives.
 std::vector<Share> launches_for(Runtime& runtime, std::initializer_list<const BatchView*> operands,
-                                const Operations& operations, Placement placement);
+                                const Operations& operations, Placement placement,
+                                Reach reach = {});
+
+/// `make()`, which is kept with the shapes of the first ragged operand. It must depend only on the
+/// operands' shapes and strides, and on `more`.
+auto remembered(std::initializer_list<const BatchView*> operands, std::initializer_list<Index> more,
+                const auto& make) {
+  const auto first =
+      std::ranges::find_if(operands, [](const BatchView* view) { return view->ragged != nullptr; });
+  if (first == operands.end()) return make();
+  RaggedShapes::Key key = more;
+  for (const BatchView* view : operands) {
+    key.insert(key.end(), {view->ragged ? view->ragged->serial() : 0, view->first_entry,
+                           view->count, view->shape.rows, view->shape.cols, view->leading,
+                           view->stride, static_cast<Index>(view->transposed)});
+  }
+  return (*first)->ragged->remembered(key, make);
+}
 
 inline ElementType type_of(const BatchView& view) { return view.storage->storage().type; }
 inline Use use_of(const BatchView& view, Interval entries, Mode mode) {

@@ -51,7 +51,7 @@ Whereabouts Runtime::whereabouts(const Storage& storage, const Region& region) {
     found.is_pinned = found.is_pinned || home.is_pinned;
   });
   found.is_whole = found.device != host && there == region.size();
-  found.is_claimed = !storage.claim.expired();
+  found.is_claimed = !std::ranges::all_of(storage.claims, &std::weak_ptr<void>::expired);
   return found;
 }
 
@@ -67,14 +67,15 @@ void Runtime::settle_as_if_run(const Task& task, int device) {
     if (use.region.empty()) continue;
     const bool moves = use.writes() && use.mode != Mode::accumulate && !task.move_to;
     use.storage->tracker.change_homes(use.region, [&](Home& home) {
-      if (moves || home.device == host) home.device = device;
+      if ((moves && !home.is_pinned) || home.device == host) home.device = device;
     });
   }
 }
 
 void Runtime::claim(Storage& storage, const std::shared_ptr<void>& owner) {
   const Lock lock(mutex_);
-  storage.claim = owner;
+  std::erase_if(storage.claims, [](const auto& old) { return old.expired(); });
+  storage.claims.push_back(owner);
   ++claims_made_;
 }
 

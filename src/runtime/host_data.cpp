@@ -1,5 +1,6 @@
-// Copies between users' arrays and storages, in chunks, so that the host and the device overlap.
-#include <deque>
+// Copies between users' arrays and storages. All copies of one call enter the graph together, so
+// that no other thread's call falls between them.
+#include <cstring>
 
 #include "backend/host/memory.hpp"
 #include "base/arithmetic.hpp"
@@ -9,14 +10,13 @@
 namespace weft::detail {
 namespace {
 
+using backend::packed;
+
 constexpr Index chunk_bytes = Pipes::width;
 
 /// A small array goes through a staging block that the caller's thread fills or empties, which is
-/// the quickest to start. A large one is shared among the copying threads.
-bool is_large(const Use& use) { return use.bytes() >= 4 * chunk_bytes; }
-std::size_t chunks_in_flight(const Use& use) { return is_large(use) ? 32 : 4; }
-
-using backend::packed;
+/// the quickest to start. A large one is copied in place, by several threads.
+bool is_large(Index bytes) { return bytes > 2 * chunk_bytes; }
 
 /// The place of `part`, given that of the box around it.
 backend::Place inside(backend::Place place, const Box& box, const Box& part, Index element_bytes) {
@@ -39,81 +39,34 @@ void for_each_chunk(const Storage& storage, const Region& region, const auto& vi
   }
 }
 
-void copy_unlocked(const backend::Copy& copy, const std::byte* from, std::byte* to, Lock& lock) {
+void copy_unlocked(std::byte* to, const std::byte* from, Index bytes, Lock& lock) {
   lock.unlock();
-  backend::copy_on_host(copy, from, to);
+  std::memcpy(to, from, bytes);
   lock.lock();
 }
 
-/// The parts of a download that are under way. It waits for them all, as they write to `values`.
-class Downloads {
+/// Copies to or from one array. They are waited for if it is the user's, however the call ends.
+class ArrayCopies {
  public:
-  Downloads(Executor& executor, backend::Memory& array, Lock& lock)
-      : executor_(&executor), lock_(&lock), array_(&array) {}
-  Downloads(const Downloads&) = delete;
-  Downloads& operator=(const Downloads&) = delete;
-  ~Downloads() {
-    for (const Part& part : parts_) executor_->await(part.ticket, *lock_);
+  ArrayCopies(Executor& executor, backend::Memory& users_array, Lock& lock)
+      : executor_(&executor), users_array_(&users_array), lock_(&lock) {}
+  ArrayCopies(const ArrayCopies&) = delete;
+  ArrayCopies& operator=(const ArrayCopies&) = delete;
+  ~ArrayCopies() {
+    if (!staging.block.memory) executor_->await(tickets(), *lock_);
   }
 
-  /// Submits a copy whose `to` is a place in the user's array, through `staging` if that is set.
-  Ticket add(Operation operation, Dependencies& dependencies, Lease staging) {
-    auto& copy = std::get<backend::Copy>(operation.work);
-    backend::Copy unstage = copy;
-    copy.to.memory = array_;
-    if (staging.block.memory) {
-      unstage.from = copy.to = packed(staging.block.memory.get(), 0, copy.extents);
-    }
-    Ticket ticket = executor_->submit(operation, dependencies);
-    staging.block.users.add(ticket);
-    parts_.push_back({ticket, std::move(staging), unstage});
-    return ticket;
+  backend::Memory* array() const {
+    return staging.block.memory ? staging.block.memory.get() : users_array_;
   }
+  TicketSet& tickets() { return staging.block.users; }
 
-  void finish_all_but(std::size_t newest) {
-    for (; parts_.size() > newest; parts_.pop_front()) {
-      const Part& part = parts_.front();
-      report(executor_->await(part.ticket, *lock_));
-      if (const auto& staging = part.staging.block.memory) {
-        copy_unlocked(part.unstage, staging->host, array_->host, *lock_);
-      }
-    }
-  }
-
- private:
-  struct Part {
-    Ticket ticket;
-    Lease staging;
-    backend::Copy unstage;
-  };
-
-  Executor* executor_;
-  Lock* lock_;
-  backend::Memory* array_;
-  std::deque<Part> parts_;
-};
-
-/// Copies of an upload that wait for nothing else. It outlasts those that read the user's array.
-class Unhindered {
- public:
-  Unhindered(Executor& executor, bool read_array, Lock& lock)
-      : executor_(&executor), read_array_(read_array), lock_(&lock) {}
-  Unhindered(const Unhindered&) = delete;
-  Unhindered& operator=(const Unhindered&) = delete;
-  ~Unhindered() {
-    if (read_array_) finish_all_but(0);
-  }
-
-  void add(const Ticket& copy) { copies_.push_back(copy); }
-  void finish_all_but(std::size_t newest) {
-    for (; copies_.size() > newest; copies_.pop_front()) executor_->await(copies_.front(), *lock_);
-  }
+  Lease staging;  ///< Stands in for the user's array, if it is set.
 
  private:
   Executor* executor_;
-  bool read_array_;
+  backend::Memory* users_array_;
   Lock* lock_;
-  std::deque<Ticket> copies_;
 };
 
 }  // namespace
@@ -131,98 +84,104 @@ int Runtime::upload_target(Storage& storage, const Region& region) {
   return fits ? device : host;
 }
 
+/// One for each stretch of a region that has several homes, in order.
+std::vector<Task> Runtime::upload_tasks(Storage& storage, const Region& region, Device device) {
+  const auto task_for = [&](const Region& part) {
+    const int target = storage.loan ? host : device ? device.index() : upload_target(storage, part);
+    return Task{.device = target, .uses = {{&storage, part, Mode::overwrite}}};
+  };
+  const bool follows = !device && device_count() > 1 && region.size() == region.hull.size();
+  const std::vector<Stretch> stretches = follows ? homes(storage, region) : std::vector<Stretch>();
+  if (stretches.size() < 2) return {task_for(region)};
+  std::vector<Task> tasks;
+  Index begin = region.hull.begin;
+  for (std::size_t next = 1; next <= stretches.size(); ++next) {
+    const Index end = next < stretches.size() ? stretches[next].first : region.hull.end;
+    tasks.push_back(task_for(storage.geometry.region(Interval{std::exchange(begin, end), end})));
+  }
+  return tasks;
+}
+
 /// A user's array as one end of copies. `owner` keeps it page-locked.
-void Runtime::describe(backend::Memory& array, const std::byte* values, const Use& use,
+void Runtime::describe(backend::Memory& array, const std::byte* values, Index bytes,
                        std::shared_ptr<const backend::Memory>& owner) {
   array.host = const_cast<std::byte*>(values);
-  if (is_large(use))
-    array.pinned_for = pinned_for({values, static_cast<std::size_t>(use.bytes())}, owner);
+  if (is_large(bytes))
+    array.pinned_for = pinned_for({values, static_cast<std::size_t>(bytes)}, owner);
 }
 
 TicketSet Runtime::upload(Storage& storage, const Region& region, const std::byte* values,
                           Device device, const Call& call) {
-  const int named = device ? index_of(device) : host;
+  if (device) index_of(device);
   if (region.empty()) return {};
-  Task task{.device = host, .uses = {{&storage, region, Mode::overwrite}}};
-  const Use& use = task.uses.front();
+  const Use use{&storage, region, Mode::overwrite};
   refuse_if_lent_as_const(use);
   if (Recorder* recorder = Recorder::of(*this)) {
-    recorder->add({task, call,
-                   std::make_shared<std::vector<std::byte>>(values, values + use.bytes()), device});
+    recorder->add({{.device = host, .uses = {use}},
+                   call,
+                   std::make_shared<std::vector<std::byte>>(values, values + use.bytes()),
+                   device});
     return {};
   }
-  merge_partials(task.uses, call);
-  if (!device && use.is_contiguous() && device_count() > 1) {
-    if (const std::vector<Stretch> stretches = homes(storage, region); stretches.size() > 1)
-      return upload_in_stretches(storage, region.hull, stretches, values, call);
-  }
-  if (!storage.loan) task.device = device ? named : upload_target(storage, region);
-  TicketSet copies = copy_in(task, values, call);
-  if (device) settle(storage, region, {named, true});
+  merge_partials({&use, 1}, call);
+  TicketSet copies = copy_in(upload_tasks(storage, region, device), values, call);
+  if (device) settle(storage, region, {device.index(), true});
   return copies;
 }
 
-TicketSet Runtime::upload_in_stretches(Storage& storage, Interval all,
-                                       std::span<const Stretch> stretches, const std::byte* values,
-                                       const Call& call) {
-  TicketSet copies;
-  Index begin = all.begin;
-  for (std::size_t next = 1; next <= stretches.size(); ++next) {
-    const Index end = next < stretches.size() ? stretches[next].first : all.end;
-    const Region part = storage.geometry.region(Interval{begin, end});
-    const Task task{.device = upload_target(storage, part),
-                    .uses = {{&storage, part, Mode::overwrite}}};
-    unite(copies, copy_in(task, values + (begin - all.begin) * storage.type.bytes, call));
-    begin = end;
-  }
-  return copies;
+std::shared_ptr<StorageHandle> Runtime::table(std::span<const std::byte> values, int device,
+                                              const Call& call) {
+  auto handle = make_storage(element_type<std::byte>, {{std::ssize(values), 1, 1}});
+  const Task task{.device = device, .uses = {all_of(handle->storage(), Mode::overwrite)}};
+  if (!values.empty()) copy_in({&task, 1}, values.data(), call);
+  return handle;
 }
 
-TicketSet Runtime::copy_in(const Task& task, const std::byte* values, const Call& call) {
-  const Use& use = task.uses.front();
-  Storage& storage = *use.storage;
+bool Runtime::can_start_upload(const Task& task, const Call& call, Lock& lock) {
+  prepare(task, call, lock);
+  return executor_.ended(dependencies_.order);
+}
+
+/// It waits for copies that can start at once, and never for a kernel.
+TicketSet Runtime::copy_in(std::span<const Task> tasks, const std::byte* values, const Call& call) {
+  Index bytes = 0;
+  for (const Task& task : tasks) bytes += task.uses.front().bytes();
   backend::Memory array;
   std::shared_ptr<const backend::Memory> owner;
-  describe(array, values, use, owner);
+  describe(array, values, bytes, owner);
   Lock lock(mutex_);
-  Pool& stagings = memories_.staging_pool(task.device);
-  stagings.throttle(lock);
+  executor_.throttle(lock);
+  ArrayCopies copies(executor_, array, lock);
+  if (!is_large(bytes) || !std::ranges::all_of(tasks, [&](const Task& task) {
+        return can_start_upload(task, call, lock);
+      })) {
+    Pool& pool = memories_.staging_pool(is_large(bytes) ? host : tasks.front().device);
+    pool.throttle(lock);
+    copies.staging = pool.take_idle(bytes);
+    copy_unlocked(copies.array()->host, values, bytes, lock);
+  }
 
-  TicketSet copies;
-  // Waiting for these keeps the staging small and in the cache, and never waits for a kernel.
-  Unhindered unhindered(executor_, is_large(use), lock);
-  for_each_chunk(storage, use.region, [&](const Box& chunk, backend::Place from) {
-    executor_.throttle(lock);
-    unhindered.finish_all_but(chunks_in_flight(use));
-    Dependencies dependencies;
-    const auto can_start = [&] {
-      reserve(task, call, lock);
-      storage.tracker.before_write(chunk, replicas_.front()->id, dependencies);
-      dependencies.order.prune(executor_.progress());
-      return dependencies.order.empty();
-    };
-    const Index bytes = volume(chunk) * storage.type.bytes;
-    Lease staging;
-    from.memory = &array;
-    if (!is_large(use) || !can_start()) {
-      staging = stagings.take_idle(bytes);
-      const backend::Place staged = packed(staging.block.memory.get(), 0, storage.extents(chunk));
-      copy_unlocked({std::exchange(from, staged), staged, storage.extents(chunk)}, values,
-                    staged.memory->host, lock);
-    }
-    const bool is_unhindered = can_start();
+  Index start = 0;
+  for (const Task& task : tasks) {
+    const Use& use = task.uses.front();
+    Storage& storage = *use.storage;
+    reserve(task, call, lock);
     const Replica& replica = *replicas_.front();
-    Operation copy{task.device,
-                   backend::Copy{from, storage.place(replica, chunk), storage.extents(chunk)},
-                   call};
-    const Ticket ticket = executor_.submit(copy, dependencies);
-    staging.block.users.add(ticket);
-    copies.add(ticket);
-    storage.tracker.record_write(chunk, replica.id, ticket, nullptr);
-    if (task.device != host) counters_.bytes_from_host += bytes;
-    if (is_unhindered) unhindered.add(ticket);
-  });
-  return copies;
+    for_each_chunk(storage, use.region, [&](const Box& chunk, const backend::Place& in_array) {
+      Dependencies dependencies;
+      storage.tracker.before_write(chunk, replica.id, dependencies);
+      const backend::Place from{copies.array(), start + in_array.offset, in_array.pitches};
+      Operation copy{task.device,
+                     backend::Copy{from, storage.place(replica, chunk), storage.extents(chunk)},
+                     call};
+      const Ticket ticket = executor_.submit(copy, dependencies);
+      copies.tickets().add(ticket);
+      storage.tracker.record_write(chunk, replica.id, ticket, nullptr);
+    });
+    start += use.bytes();
+    if (task.device != host) counters_.bytes_from_host += use.bytes();
+  }
+  return copies.tickets();
 }
 
 void Runtime::before_reading(const Use& input, const Call& call) {
@@ -242,12 +201,14 @@ void Runtime::await_values(Storage& storage, const Region& region, const Call& c
   for (const Box& box : region.boxes()) {
     for (const auto& [part, id] : memories_.sources(storage, box, host)) {
       storage.tracker.before_read(part, id, earlier);
-      // The owner of a lent array may change it next.
       if (storage.loan) storage.tracker.before_write(part, id, earlier);
     }
   }
   executor_.await(earlier.order, lock);
-  report(executor_.await(earlier.inputs, lock));
+  const std::shared_ptr<Failure> failure = executor_.await(earlier.inputs, lock);
+  // A lent array is its owner's again, who may refill it. So a failure is reported only once.
+  if (storage.loan) storage.tracker.forget_failures(region);
+  report(failure);
   checks_.conclude(inquiry, lock);
 }
 
@@ -255,35 +216,35 @@ void Runtime::download(Storage& storage, const Region& region, std::byte* values
                        const Call& call) {
   const Use input{&storage, region};
   before_reading(input, call);
-  const Index element_bytes = storage.type.bytes;
+  const Index bytes = input.bytes();
   backend::Memory array;
   std::shared_ptr<const backend::Memory> owner;
-  describe(array, values, input, owner);
+  describe(array, values, bytes, owner);
   Lock lock(mutex_);
   Checks::Inquiry inquiry = checks_.inquire(Checks::merged(survey_inputs({&input, 1})), call);
 
-  Downloads downloads(executor_, array, lock);
+  ArrayCopies copies(executor_, array, lock);
   for_each_chunk(storage, region, [&](const Box& chunk, const backend::Place& in_array) {
     for (const auto& [part, id] : memories_.sources(storage, chunk, host)) {
-      const Replica& replica = *storage.by_id.at(id);
-      const Index bytes = volume(part) * element_bytes;
-      Lease staging;
-      if (replica.device != host) {
-        counters_.bytes_to_host += bytes;
-        if (info(replica.device).needs_pinning && !is_large(input)) {
-          staging = memories_.staging_pool(replica.device).take_idle(bytes);
-        }
-      }
-      const backend::Place to = inside(in_array, chunk, part, element_bytes);
+      const int device = device_of(id);
+      if (device != host) counters_.bytes_to_host += volume(part) * storage.type.bytes;
+      if (copies.tickets().empty() && !is_large(bytes) && executor_.is_piped(device, array))
+        copies.staging = memories_.staging_pool(device).take_idle(bytes);
+      backend::Place to = inside(in_array, chunk, part, storage.type.bytes);
+      to.memory = copies.array();
       Dependencies dependencies;
       storage.tracker.before_read(part, id, dependencies);
-      const backend::Copy copy{storage.place(replica, part), to, storage.extents(part)};
-      storage.tracker.record_read(
-          part, id, downloads.add({replica.device, copy, call}, dependencies, std::move(staging)));
+      Operation copy{
+          device,
+          backend::Copy{storage.place(*storage.by_id.at(id), part), to, storage.extents(part)},
+          call};
+      const Ticket ticket = executor_.submit(copy, dependencies);
+      copies.tickets().add(ticket);
+      storage.tracker.record_read(part, id, ticket);
     }
-    downloads.finish_all_but(chunks_in_flight(input));
   });
-  downloads.finish_all_but(0);
+  report(executor_.await(copies.tickets(), lock));
+  if (copies.array() != &array) copy_unlocked(values, copies.array()->host, bytes, lock);
   restart_turns();
   checks_.conclude(inquiry, lock);
 }

@@ -66,7 +66,9 @@ Memories::Memories(std::span<const std::unique_ptr<backend::Device>> devices, In
                    Executor& executor, Counters& counters)
     : executor_(&executor),
       counters_(&counters),
-      heap_({"the host", backend::allocate_on_host, unlimited, unlimited, host_spare}, executor) {
+      heap_({"the host", backend::allocate_on_host, unlimited, unlimited, host_spare}, executor),
+      heap_staging_({"the host", backend::allocate_on_host, pinned_budget, unlimited, host_spare},
+                    executor) {
   pools_.reserve(devices.size());
   for (const auto& owned : devices) {
     backend::Device* device = owned.get();
@@ -217,8 +219,10 @@ bool Memories::relieve(const Shortage& shortage, const Call& call, Lock& lock) {
   Pools& pools = pools_[shortage.device];
   if (pools.own.has_room(shortage.bytes) && pools.own.shed(lock)) return true;
   Replica* victim = pools.order.victim(now_);
-  if (victim != nullptr) evict(*victim, call);
-  return victim != nullptr;
+  // Free blocks that are still in use can keep whole slabs alive.
+  if (victim == nullptr) return pools.own.shed(lock);
+  evict(*victim, call);
+  return true;
 }
 
 void Memories::clear(int device, const Call& call) {

@@ -68,8 +68,8 @@ class Memories {
   };
   /// A small block of a device's memory, outside its budget, that gets a copy of `values`.
   Constant constant(int device, std::span<const std::byte> values, const Call& call);
-  /// Host memory for copies with `device` that don't block.
-  Pool& staging_pool(int device) { return pools_[device == host ? 0 : device].staging; }
+  /// Host memory for copies with `device` that don't block; for the host, ordinary memory.
+  Pool& staging_pool(int device) { return device == host ? heap_staging_ : pools_[device].staging; }
 
  private:
   struct Pools {
@@ -98,6 +98,7 @@ class Memories {
   Executor* executor_;
   Counters* counters_;
   Pool heap_;
+  Pool heap_staging_;
   std::vector<Pools> pools_;
   ReplicaId next_id_ = 0;
   Tick now_ = 1;

@@ -32,16 +32,28 @@ const Partials::Partial& Partials::partial_for(const Use& use, int device, const
       if (partial.device == device && partial.target.region.hull == place) return partial;
     }
   }
-  const auto sums = runtime_->make_storage(use.storage->type, {{place.size(), 1, 1}});
+  std::shared_ptr<StorageHandle> fresh;
+  std::shared_ptr<StorageHandle>& sums = reuses_ ? used_[{use.storage, place, device}] : fresh;
+  if (!sums) sums = runtime_->make_storage(use.storage->type, {{place.size(), 1, 1}});
   emit(zero_task(*runtime_, device, all_of(sums->storage(), Mode::overwrite)));
   OfStorage& own = storages_[use.storage];
   own.longest = std::max(own.longest, place.size());
+  own.size += place.size();
   ++count_;
   return own.open.emplace(place.begin, Partial{made_++, {use.storage, use.region}, device, sums})
       ->second;
 }
 
 void Partials::redirect(Task& launch, const Emit& emit) {
+  // Windows that overlap could otherwise take many times the room of their storage.
+  for (const Use& use : launch.uses) {
+    const auto own = use.mode == Mode::accumulate ? storages_.find(use.storage) : storages_.end();
+    if (own == storages_.end() ||
+        own->second.size <= 2 * use.storage->geometry.size() * runtime_->device_count())
+      continue;
+    const Use all = all_of(*use.storage, Mode::read);
+    merge_before({&all, 1}, emit);
+  }
   for (Use& use : launch.uses) {
     if (needs_partial(use, launch.device))
       use = all_of(partial_for(use, launch.device, emit).sums->storage(), Mode::accumulate);
@@ -59,6 +71,7 @@ void Partials::merge(std::vector<ByStart::iterator> partials, const Emit& emit) 
 
     const auto own = storages_.find(target.storage);
     const std::shared_ptr<StorageHandle> sums = std::move(partial->second.sums);
+    own->second.size -= target.region.hull.size();
     own->second.open.erase(partial);
     if (own->second.open.empty()) storages_.erase(own);
     --count_;
@@ -69,7 +82,7 @@ void Partials::merge_before(std::span<const Use> uses, const Emit& emit) {
   for (const Use& use : uses) {
     const auto own = use.mode == Mode::accumulate ? storages_.end() : storages_.find(use.storage);
     if (own == storages_.end() || use.region.empty()) continue;
-    auto& [open, longest] = own->second;
+    auto& [open, longest, size] = own->second;
     std::vector<ByStart::iterator> touched;
     for (auto next = open.upper_bound(use.region.hull.begin - longest);
          next != open.end() && next->first < use.region.hull.end; ++next) {

@@ -20,7 +20,8 @@ class Partials {
   /// Takes a task that must come before the one being looked at.
   using Emit = std::function<void(const Task&)>;
 
-  explicit Partials(Runtime& runtime) : runtime_(&runtime) {}
+  /// With `reuses`, a place gets the same storage each time, as a recording keeps them all.
+  explicit Partials(Runtime& runtime, bool reuses = false) : runtime_(&runtime), reuses_(reuses) {}
 
   /// Any thread may ask.
   bool empty() const { return count_ == 0; }
@@ -44,6 +45,7 @@ class Partials {
   struct OfStorage {
     ByStart open;
     Index longest = 0;
+    Index size = 0;  ///< Of all that are open.
   };
 
   bool needs_partial(const Use& use, int device) const;
@@ -51,6 +53,8 @@ class Partials {
   void merge(std::vector<ByStart::iterator> partials, const Emit& emit);
 
   Runtime* runtime_;
+  bool reuses_;
+  std::map<std::tuple<const Storage*, Interval, int>, std::shared_ptr<StorageHandle>> used_;
   std::unordered_map<const Storage*, OfStorage> storages_;
   std::atomic<Index> count_ = 0;
   Index made_ = 0;

@@ -106,6 +106,9 @@ class Runtime : public std::enable_shared_from_this<Runtime> {
   /// Returns the copies, which need `values` no longer.
   TicketSet upload(Storage& storage, const Region& region, const std::byte* values, Device device,
                    const Call& call);
+  /// A new storage of bytes with a copy of `values`, made now even while recording.
+  std::shared_ptr<StorageHandle> table(std::span<const std::byte> values, int device,
+                                       const Call& call);
   /// Waits for a region and packs it into `values`. Throws if it stems from a failure.
   void download(Storage& storage, const Region& region, std::byte* values, const Call& call);
 
@@ -140,6 +143,8 @@ class Runtime : public std::enable_shared_from_this<Runtime> {
   void end_loan(Storage& storage, Lock& lock);
 
   bool accumulates(std::span<const Task> tasks) const;
+  void with_partials(const Call& call, TicketSet& work,
+                     const std::function<void(const Partials::Emit&)>& rewrite);
   void submit_accumulating(const Task& task, const Call& call, TicketSet& work);
   void merge_partials(std::span<const Use> uses, const Call& call);
   bool fit_together(std::span<const Task> tasks) const;
@@ -163,11 +168,11 @@ class Runtime : public std::enable_shared_from_this<Runtime> {
   void bake(const Segment& segment, int device, const Call& call);
 
   int upload_target(Storage& storage, const Region& region);
-  void describe(backend::Memory& array, const std::byte* values, const Use& use,
+  std::vector<Task> upload_tasks(Storage& storage, const Region& region, Device device);
+  void describe(backend::Memory& array, const std::byte* values, Index bytes,
                 std::shared_ptr<const backend::Memory>& owner);
-  TicketSet upload_in_stretches(Storage& storage, Interval all, std::span<const Stretch> stretches,
-                                const std::byte* values, const Call& call);
-  TicketSet copy_in(const Task& task, const std::byte* values, const Call& call);
+  bool can_start_upload(const Task& task, const Call& call, Lock& lock);
+  TicketSet copy_in(std::span<const Task> tasks, const std::byte* values, const Call& call);
   void before_reading(const Use& input, const Call& call);
 
   std::mutex mutex_;

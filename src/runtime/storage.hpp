@@ -78,8 +78,8 @@ struct Storage : Contents {
   StorageHandle* const handle;
   const ElementType type;
   const Geometry geometry;
-  std::optional<Loan> loan;   ///< From before any work on it.
-  std::weak_ptr<void> claim;  ///< Of a recording that has placed it. Under the lock.
+  std::optional<Loan> loan;                 ///< From before any work on it.
+  std::vector<std::weak_ptr<void>> claims;  ///< Of recordings that have placed it. Under the lock.
 };
 
 /// Shared by all views of a storage. The last one frees it, without waiting for its work.

@@ -11,7 +11,26 @@ bool Runtime::accumulates(std::span<const Task> tasks) const {
          std::ranges::count(tasks.front().uses, Mode::accumulate, &Use::mode) != 0;
 }
 
-/// Nothing waits for the window while it holds `partials_mutex_`, which a host task may need.
+/// Calls `rewrite`, which must bear being called again. A host task may need `partials_mutex_`, so
+/// it is given up before any wait for memory.
+void Runtime::with_partials(const Call& call, TicketSet& work,
+                            const std::function<void(const Partials::Emit&)>& rewrite) {
+  for (bool can_wait = true;;) {
+    try {
+      const std::lock_guard guard(partials_mutex_);
+      return rewrite([&](const Task& task) {
+        Lock lock(mutex_);
+        if (can_wait) find_replicas(task.uses, task.device, call, false);
+        commit(task, call, lock, work);
+      });
+    } catch (const Shortage& shortage) {
+      if (!can_wait) throw;
+      Lock lock(mutex_);
+      can_wait = memories_.relieve(shortage, call, lock);
+    }
+  }
+}
+
 void Runtime::submit_accumulating(const Task& task, const Call& call, TicketSet& work) {
   footprint(task, task.device);
   {
@@ -19,24 +38,19 @@ void Runtime::submit_accumulating(const Task& task, const Call& call, TicketSet&
     executor_.throttle(lock);
     survey_inputs(task.uses);
   }
-  const std::lock_guard guard(partials_mutex_);
-  const Partials::Emit emit = [&](const Task& next) {
-    Lock lock(mutex_);
-    commit(next, call, lock, work);
-  };
-  partials_.merge_before(task.uses, emit);
-  Task redirected = task;
-  partials_.redirect(redirected, emit);
-  emit(redirected);
+  with_partials(call, work, [&](const Partials::Emit& emit) {
+    partials_.merge_before(task.uses, emit);
+    Task redirected = task;
+    partials_.redirect(redirected, emit);
+    emit(redirected);
+  });
 }
 
 void Runtime::merge_partials(std::span<const Use> uses, const Call& call) {
   if (partials_.empty()) return;
-  const std::lock_guard guard(partials_mutex_);
-  partials_.merge_before(uses, [&](const Task& merge) {
-    Lock lock(mutex_);
-    commit(merge, call, lock);
-  });
+  TicketSet merges;
+  with_partials(call, merges,
+                [&](const Partials::Emit& emit) { partials_.merge_before(uses, emit); });
 }
 
 void Runtime::submit(std::span<const Task> tasks, const Call& call, TicketSet& work) {

@@ -8,10 +8,6 @@
 namespace weft::detail {
 namespace {
 
-Shape stored_shape(const BatchView& view, Index entry) {
-  return view.ragged ? (*view.ragged)[view.first_entry + entry].shape : view.shape;
-}
-
 Index area(Shape shape) { return checked_product(shape.rows, shape.cols); }
 
 BatchView packed_batch(std::shared_ptr<StorageHandle> storage, Index offset, Index count,
@@ -22,6 +18,26 @@ BatchView packed_batch(std::shared_ptr<StorageHandle> storage, Index offset, Ind
           .offset = offset,
           .leading = shape.rows,
           .stride = area(shape)};
+}
+
+/// With no storage yet.
+BatchView ragged_batch(std::span<const Shape> shapes, Index offset) {
+  // No sum of smaller ones overflows before it has been checked.
+  constexpr Index large = Index{1} << 24;
+  std::vector<RaggedShapes::Entry> entries;
+  entries.reserve(shapes.size() + 1);
+  for (const Shape shape : shapes) {
+    if (shape.rows < 0 || shape.cols < 0) {
+      fail(ErrorCode::invalid_argument, "entry {} has the shape {}", entries.size(),
+           to_string(shape));
+    }
+    entries.push_back({shape, offset});
+    const bool is_large = std::max(shape.rows, shape.cols) > large || offset > large * large;
+    offset = is_large ? checked_product(offset + area(shape), 1) : offset + shape.rows * shape.cols;
+  }
+  entries.push_back({{}, offset});
+  return {.count = std::ssize(shapes),
+          .ragged = std::make_shared<RaggedShapes>(std::move(entries))};
 }
 
 void check_range(Index first, Index count, Index size, const char* items) {
@@ -96,24 +112,6 @@ bool repeats(const BatchView& view) {
   return !view.ragged && view.stride == 0 && view.count > 1 && area(view.shape) != 0;
 }
 
-Shape shape_at(const BatchView& view, Index entry) {
-  const Shape stored = stored_shape(view, entry);
-  return view.transposed ? Shape(stored.cols, stored.rows) : stored;
-}
-
-Index offset_at(const BatchView& view, Index entry) {
-  return view.ragged ? (*view.ragged)[view.first_entry + entry].offset
-                     : view.offset + entry * view.stride;
-}
-
-Strides strides_at(const BatchView& view, Index entry) {
-  const Shape stored = stored_shape(view, entry);
-  Strides strides = view.ragged ? Strides{stored.rows * stored.cols, 1, stored.rows}
-                                : Strides{view.stride, 1, view.leading};
-  if (view.transposed) std::swap(strides.row, strides.col);
-  return strides;
-}
-
 BufferView make_buffer(Runtime& runtime, ElementType type, Index size) {
   return {runtime.make_storage(type, {{size, 1, 1}}), 0, size};
 }
@@ -124,21 +122,9 @@ BatchView make_batch(Runtime& runtime, ElementType type, Index count, Shape shap
 }
 
 BatchView make_batch(Runtime& runtime, ElementType type, std::span<const Shape> shapes) {
-  auto entries = std::make_shared<std::vector<RaggedEntry>>();
-  entries->reserve(shapes.size() + 1);
-  Index size = 0;
-  for (const Shape shape : shapes) {
-    if (shape.rows < 0 || shape.cols < 0) {
-      fail(ErrorCode::invalid_argument, "entry {} has the shape {}", entries->size(),
-           to_string(shape));
-    }
-    entries->push_back({shape, size});
-    size = checked_product(size + area(shape), 1);
-  }
-  entries->push_back({{}, size});
-  return {.storage = make_buffer(runtime, type, size).storage,
-          .count = std::ssize(shapes),
-          .ragged = std::move(entries)};
+  BatchView batch = ragged_batch(shapes, 0);
+  batch.storage = make_buffer(runtime, type, size_of(batch)).storage;
+  return batch;
 }
 
 BufferView slice(const BufferView& view, Index first, Index size, SourceLocation where) {
@@ -184,6 +170,18 @@ BatchView as_batch(const BufferView& values, Index count, Shape shape, SourceLoc
            count, to_string(shape), values.size);
     }
     return packed_batch(values.storage, values.first, count, shape);
+  });
+}
+
+BatchView as_batch(const BufferView& values, std::span<const Shape> shapes, SourceLocation where) {
+  return as_call({"Batch", where}, [&] {
+    BatchView batch = ragged_batch(shapes, values.first);
+    if (size_of(batch) != values.size) {
+      fail(ErrorCode::shape_mismatch, "the {} matrices have {} values, but the buffer has {}",
+           batch.count, size_of(batch), values.size);
+    }
+    batch.storage = values.storage;
+    return batch;
   });
 }
 

@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "runtime/ragged_shapes.hpp"
 #include "runtime/runtime.hpp"
 #include "weft/batch.hpp"
 
@@ -22,10 +23,19 @@ inline Use use_of(const Runtime& runtime, const KernelArgument& access) {
 
 /// Whether the entries are one matrix, several times over.
 bool repeats(const BatchView& view);
+inline Shape stored_shape(const BatchView& view, Index entry) {
+  return view.ragged ? (*view.ragged)[view.first_entry + entry].shape : view.shape;
+}
 /// An entry's shape as the view shows it.
-Shape shape_at(const BatchView& view, Index entry);
+inline Shape shape_at(const BatchView& view, Index entry) {
+  const Shape stored = stored_shape(view, entry);
+  return view.transposed ? Shape(stored.cols, stored.rows) : stored;
+}
 /// The storage offset of an entry's first element.
-Index offset_at(const BatchView& view, Index entry);
+inline Index offset_at(const BatchView& view, Index entry) {
+  return view.ragged ? (*view.ragged)[view.first_entry + entry].offset
+                     : view.offset + entry * view.stride;
+}
 
 /// The distances between elements as the view shows them. Kernels take this struct.
 struct Strides {
@@ -37,7 +47,13 @@ struct Strides {
 };
 
 /// The strides of the entries from `entry` on that share its shape.
-Strides strides_at(const BatchView& view, Index entry);
+inline Strides strides_at(const BatchView& view, Index entry) {
+  const Shape stored = stored_shape(view, entry);
+  Strides strides = view.ragged ? Strides{stored.rows * stored.cols, 1, stored.rows}
+                                : Strides{view.stride, 1, view.leading};
+  if (view.transposed) std::swap(strides.row, strides.col);
+  return strides;
+}
 
 /// A new uniform batch, or a ragged one, with no values.
 BatchView make_batch(Runtime& runtime, ElementType type, Index count, Shape shape);

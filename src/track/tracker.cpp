@@ -153,7 +153,7 @@ void Tracker::record_write(Piece& piece, ReplicaId replica, const Ticket& writer
   }
   if (!target.readers.empty()) target.readers.clear();
   if (piece.suspects != suspects) piece.suspects = suspects;
-  if (device_of(replica) != host) piece.home.device = device_of(replica);
+  if (device_of(replica) != host && !piece.home.is_pinned) piece.home.device = device_of(replica);
   if (piece.holdings.size() > 1) make_others_stale(piece, target);
 }
 
@@ -193,6 +193,18 @@ void Tracker::record_fetch(const Box& box, ReplicaId replica, const Ticket& copy
 void Tracker::record_move(const Box& box, ReplicaId old, ReplicaId replica, const Ticket& copy) {
   record_fetch(box, replica, copy);
   pieces_.update(box, [&](Piece& piece) { std::swap(piece.get(old), piece.get(replica)); });
+}
+
+void Tracker::forget_failures(const Region& region) {
+  for (const Box& box : region.boxes()) {
+    pieces_.update(box, [](Piece& piece) {
+      piece.suspects = nullptr;
+      if (piece.producer && !piece.producer->held) piece.producer = nullptr;
+      for (Holding& holding : piece.holdings) {
+        if (holding.writer.failed()) holding.writer = {};
+      }
+    });
+  }
 }
 
 void Tracker::inherit(const Region& region, ReplicaId replica, const TicketSet& work) {

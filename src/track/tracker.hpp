@@ -24,7 +24,7 @@ constexpr int device_of(ReplicaId id) { return static_cast<std::uint16_t>(id) - 
 /// else the first that read them.
 struct Home {
   int device = host;       ///< The host, until there is one.
-  bool is_pinned = false;  ///< The user has placed them, so no recording does.
+  bool is_pinned = false;  ///< The user has placed them, so nothing else does.
 
   bool operator==(const Home&) const = default;
 };
@@ -103,6 +103,9 @@ class Tracker {
                       Dependencies& dependencies, std::vector<SuspectsPtr>& suspects);
   /// `record_read` or `record_write`.
   void record(Resident use, const Ticket& ticket, const SuspectsPtr& suspects) const;
+
+  /// Takes values whose work has ended as sound, whatever they stem from.
+  void forget_failures(const Region& region);
 
   /// Notes that a new replica's memory is still in use by `work`.
   void inherit(const Region& region, ReplicaId replica, const TicketSet& work);

@@ -48,6 +48,8 @@ DeviceInfo describe(const cl::Platform& platform, const cl::Device& device, std:
   info.local_bytes = static_cast<Index>(device.getInfo<CL_DEVICE_LOCAL_MEM_SIZE>());
   info.cache_bytes = static_cast<Index>(device.getInfo<CL_DEVICE_GLOBAL_MEM_CACHE_SIZE>());
   info.vector_bytes = Index{4} * device.getInfo<CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT>();
+  info.has_avx512 = info.vector_bytes == 64 && description.platform.ends_with("(POCL)") &&
+                    description.name.find("avx512") != std::string::npos;
   info.clock_megahertz = device.getInfo<CL_DEVICE_MAX_CLOCK_FREQUENCY>();
   info.max_group = static_cast<Index>(device.getInfo<CL_DEVICE_MAX_WORK_GROUP_SIZE>());
   std::copy_n(device.getInfo<CL_DEVICE_MAX_WORK_ITEM_SIZES>().begin(), 3,

@@ -27,4 +27,10 @@ struct GemmLaunch {
 
 Plan plan_gemm(const GemmLaunch& launch, const backend::DeviceInfo& device);
 
+/// The largest tile of a ragged product.
+Shape tile_shape(ElementType type, const backend::DeviceInfo& device);
+/// `launch` counts tiles. Its problem has no sizes but a `k` of 0 if A and B are not to be read,
+/// and 0 for each leading dimension.
+Plan plan_ragged_gemm(const GemmLaunch& launch, const backend::DeviceInfo& device);
+
 }  // namespace weft::detail

@@ -39,12 +39,14 @@ Cells::Cells(std::span<const Recorded> items) {
       uses.emplace_back(&use, cuts);
     }
   }
+  const auto most_touches = static_cast<Index>((1U << 18) + 32 * uses.size());
   // Pieces with different values never join, so every edge of a box stays.
   int different = 0;
   for (const auto& [use, cuts] : uses) {
     if (cuts == nullptr || !cuts->is_written) continue;
     for (const Box& box : use->region.boxes())
       cuts->pieces.update(box, [&](int& value) { value = --different; });
+    if (-different > most_touches) throw TooEntangled();
   }
 
   const auto add_touches = [&](const Use& use, int number, Cuts& cuts) {
@@ -67,6 +69,7 @@ Cells::Cells(std::span<const Recorded> items) {
       if (next->second != nullptr) add_touches(*next->first, number, *next->second);
     }
     starts_.push_back(touches_.size());
+    if (std::ssize(touches_) > most_touches) throw TooEntangled();
   }
 }
 

@@ -26,9 +26,13 @@ struct Touch {
   Mode mode = Mode::read;
 };
 
+/// Many uses cover many cells each, so that the touches would outgrow the recording.
+struct TooEntangled : std::exception {};
+
 /// A recording's data as numbered cells, so that each pass over it works on flat arrays.
 class Cells {
  public:
+  /// Throws TooEntangled.
   explicit Cells(std::span<const Recorded> items);
 
   std::size_t size() const { return cells_.size(); }

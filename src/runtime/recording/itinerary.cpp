@@ -55,7 +55,7 @@ Index most_bytes_of(const Program& program) {
 Program with_partials(Runtime& runtime, const Program& recorded) {
   Program program{{}, recorded.storages};
   program.items.reserve(recorded.items.size() + recorded.items.size() / 4);
-  Partials partials(runtime);
+  Partials partials(runtime, true);
   const Call* call = nullptr;
   const Partials::Emit emit = [&](const Task& task) { program.add({task, *call}); };
   for (Recorded item : recorded.items) {

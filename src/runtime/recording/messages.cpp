@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 #include <tuple>
 
 #include "runtime/moves.hpp"
@@ -39,8 +40,8 @@ std::optional<Origin> sender_of(const Task& task, int number, std::span<const To
       return std::nullopt;
     if (!sender || origin.writer > sender->writer) sender = origin;
   }
-  const bool packs = sender && use.is_contiguous() && use.bytes() <= largest_part &&
-                     !use.storage->loan && std::ranges::none_of(task.uses, writes_there);
+  const bool packs = sender && use.is_contiguous() && !use.storage->loan &&
+                     std::ranges::none_of(task.uses, writes_there);
   return packs ? sender : std::nullopt;
 }
 
@@ -52,6 +53,11 @@ void note_writes(const Recorded& item, std::span<const Touch> touches, std::size
 }
 
 }  // namespace
+
+Index Messages::room_in_message(int from, int to) const {
+  return std::min(
+      {largest_message, runtime_->largest_replica(from) / 8, runtime_->largest_replica(to) / 8});
+}
 
 Storage& Messages::add_part(Program& program, const Use& use, int from, const Recorded& reader) {
   const Index bytes = round_up(use.bytes(), alignment_for(use.bytes()));
@@ -71,6 +77,7 @@ void Messages::add_packing(Program& program) {
     note_writes(items[item], cells.of(item), 0, origins);
 
   std::map<std::tuple<const Storage*, Interval, std::size_t, int>, Storage*> packed;
+  std::set<std::tuple<int, std::size_t, int>> sent;
   for (std::size_t item = 0; item < items.size(); ++item) {
     Task& task = items[item].task;
     for (int number = 0; number < std::ssize(task.uses) && task.device != host; ++number) {
@@ -78,8 +85,17 @@ void Messages::add_packing(Program& program) {
       if (!sender) continue;
       Use& use = task.uses[number];
       Storage*& part = packed[{use.storage, use.region.hull, sender->writer, task.device}];
-      if (part == nullptr) part = &add_part(program, use, sender->device, items[item]);
-      use = all_of(*part, Mode::read);
+      // Windows that overlap are left to ordinary copies, which bring each value once.
+      const auto is_sent = [&](const Touch& touch) {
+        return touch.use == number &&
+               !sent.emplace(touch.cell, origins[touch.cell].writer, task.device).second;
+      };
+      if (part == nullptr &&
+          use.bytes() <= std::min(largest_part, room_in_message(sender->device, task.device) / 2) &&
+          std::ranges::none_of(cells.of(item), is_sent)) {
+        part = &add_part(program, use, sender->device, items[item]);
+      }
+      if (part != nullptr) use = all_of(*part, Mode::read);
     }
     note_writes(items[item], cells.of(item), item + 1, origins);
     program.items.push_back(std::move(items[item]));
@@ -104,7 +120,7 @@ std::vector<Messages::Delivery> Messages::join(Program& program, Cells& cells,
     Index bytes = 0;
     auto end = first;
     for (; end != parts.end() && route_of(*end) == route_of(*first) &&
-           bytes + size_of(*end) <= largest_message;
+           bytes + size_of(*end) <= room_in_message(first->from, first->to);
          ++end)
       bytes += size_of(*end);
     const auto handle = runtime_->make_storage(byte_type, {{bytes, 1, 1}});

@@ -32,6 +32,7 @@ class Messages {
     Storage* storage = nullptr;
   };
 
+  Index room_in_message(int from, int to) const;
   Storage& add_part(Program& program, const Use& use, int from, const Recorded& reader);
 
   Runtime* runtime_;

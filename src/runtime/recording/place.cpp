@@ -88,7 +88,7 @@ void Placer::find_homes() {
       if (task.device == host || !touch.writes()) continue;
       CellState& state = states_[touch.cell];
       if (state.vertex < 0) state.vertex = vertices_++;
-      const bool is_forced = !task.move_to && touch.mode != Mode::accumulate;
+      const bool is_forced = !state.stays && !task.move_to && touch.mode != Mode::accumulate;
       if (is_forced || state.home == host) state.home = task.device;
       state.stays = state.stays || is_forced;
     }

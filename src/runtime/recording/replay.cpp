@@ -34,13 +34,15 @@ class Replay {
     if (is_movable_ && !claim_ && claims_seen_ != runtime_->claims_made()) plan();
     TicketSet work;
     for (Index time = 0; time < times; ++time) {
-      if (runtime_->is_recording()) {
-        for (const Recorded& item : program_.items) submit(*runtime_, item, work);
-        continue;
-      }
-      const bool is_poison_about = runtime_->inspect(itinerary_->inputs(), time == 0, call);
+      const bool is_planned = itinerary_ && !runtime_->is_recording();
+      const bool is_poison_about =
+          is_planned && runtime_->inspect(itinerary_->inputs(), time == 0, call);
       for (Check* check : checks_) check->renew();
-      itinerary_->submit(is_poison_about, call, work);
+      if (is_planned) {
+        itinerary_->submit(is_poison_about, call, work);
+      } else {
+        for (const Recorded& item : program_.items) submit(*runtime_, item, work);
+      }
     }
     if (has_host_tasks_) runtime_->unite(host_work_, work);
     return runtime_->event_for(std::move(work));
@@ -49,7 +51,7 @@ class Replay {
  private:
   /// A recording that shares data across devices claims it, and later ones leave it where it is.
   /// Any other, such as one that only fills blocks, plans again when data has been claimed.
-  void plan() {
+  void plan() try {
     claims_seen_ = runtime_->claims_made();
     if (is_movable_ && place(*runtime_, program_.items)) {
       claim_ = std::make_shared<bool>();
@@ -57,6 +59,8 @@ class Replay {
         runtime_->claim(handle->storage(), claim_);
     }
     itinerary_ = std::make_unique<Itinerary>(*runtime_, program_);
+  } catch (const TooEntangled&) {
+    itinerary_ = nullptr;  // It runs as its calls would.
   }
 
   std::shared_ptr<Runtime> runtime_;

@@ -1,0 +1,164 @@
+// Tile products on NVIDIA's double-precision matrix units, for float too: its products are exact
+// there. A team is a warp. It reads its operands straight into the instruction's registers, so it
+// needs no local memory and no barriers, and it skips the squares of 8 x 8 that a block lacks.
+//
+// Work-item 4 g + t holds row g of each square of A, column g of each square of B, step t of each
+// four steps, and columns 2 t and 2 t + 1 of row g of each square of C.
+
+#define SQUARES_ACROSS (TILE_COLS / 2)
+#define QUADS (DEPTH / 4)
+#define BLOCKS_IN_GROUP (GROUP_SIZE / 32)
+
+typedef struct {
+  char unused;
+} Panels;
+
+typedef struct {
+  double part[PARTS];
+} Sum;
+
+INLINE uint my_block(void) {
+  return get_group_id(0) * BLOCKS_IN_GROUP + (uint)get_local_id(0) / 32;
+}
+INLINE int my_line(void) { return (uint)get_local_id(0) % 32 / 4; }
+INLINE int my_step(void) { return (uint)get_local_id(0) % 4; }
+
+INLINE Sum zero_sum(void) {
+  const Sum sum = {{0}};
+  return sum;
+}
+
+#if REAL_BITS == 32
+#define REGISTER(real) "+f"(real)
+#define SUFFIX ".f32"
+#else
+#define REGISTER(real) "+d"(real)
+#define SUFFIX ".f64"
+#endif
+
+// Zero unless it is `wanted`. A branch here would keep the loads from being in flight together.
+INLINE Value load_if(bool wanted, global const Element* from) {
+  Value value = real_value(0);
+#if COMPLEX
+  asm volatile("{ .reg .pred p; setp.ne.s32 p, %3, 0; @p ld.global.v2" SUFFIX " {%0, %1}, [%2]; }"
+               : REGISTER(value.re), REGISTER(value.im)
+               : "l"(from), "r"((int)wanted));
+#else
+  asm volatile("{ .reg .pred p; setp.ne.s32 p, %2, 0; @p ld.global" SUFFIX " %0, [%1]; }"
+               : REGISTER(value)
+               : "l"(from), "r"((int)wanted));
+#endif
+  return value;
+}
+
+INLINE Sum widened(Value value) {
+#if COMPLEX
+  const Sum sum = {{value.re, value.im}};
+#else
+  const Sum sum = {{value}};
+#endif
+  return sum;
+}
+
+INLINE Value rounded(Sum sum) {
+#if COMPLEX
+  return make_value(sum.part[0], sum.part[1]);
+#else
+  return sum.part[0];
+#endif
+}
+
+// Adds a product of four steps to one part of two squares, one above the other. `first` and
+// `second` are this work-item's two columns of them.
+INLINE void multiply_squares(Sum* first, Sum* second, int part, double upper, double lower,
+                             double factor) {
+#if NVIDIA_ARCH >= 90
+  asm volatile(
+      "mma.sync.aligned.m16n8k4.row.col.f64.f64.f64.f64 {%0, %1, %2, %3}, {%4, %5}, {%6}, {%0, %1, "
+      "%2, %3};"
+      : "+d"(first[0].part[part]), "+d"(second[0].part[part]), "+d"(first[1].part[part]),
+        "+d"(second[1].part[part])
+      : "d"(upper), "d"(lower), "d"(factor));
+#else
+  UNROLL
+  for (int i = 0; i < 2; ++i) {
+    asm volatile("mma.sync.aligned.m8n8k4.row.col.f64.f64.f64.f64 {%0, %1}, {%2}, {%3}, {%0, %1};"
+                 : "+d"(first[i].part[part]), "+d"(second[i].part[part])
+                 : "d"(i == 0 ? upper : lower), "d"(factor));
+  }
+#endif
+}
+
+INLINE void multiply_strips(Sum* first, Sum* second, const Sum* strips, Sum factor) {
+  multiply_squares(first, second, 0, strips[0].part[0], strips[1].part[0], factor.part[0]);
+#if COMPLEX
+  multiply_squares(first, second, 0, strips[0].part[1], strips[1].part[1], -factor.part[1]);
+  multiply_squares(first, second, 1, strips[0].part[0], strips[1].part[0], factor.part[1]);
+  multiply_squares(first, second, 1, strips[0].part[1], strips[1].part[1], factor.part[0]);
+#endif
+}
+
+INLINE void multiply_panels(local Panels* panels, Window left, Window right, long rows_above,
+                            int sweep, bool left_is_new, Sum sums[TILE_COLS][TILE_STRIPS]) {
+  global const Element* my_left = element_at(left, 0, my_line(), my_step());
+  global const Element* my_right = element_at(right, 0, my_step(), my_line());
+  Value lefts[QUADS][TILE_STRIPS];
+  Value rights[QUADS][SQUARES_ACROSS];
+  UNROLL
+  for (int q = 0; q < QUADS; ++q) {
+    const bool has_step = 4 * q + my_step() < left.cols;
+    UNROLL
+    for (int i = 0; i < TILE_STRIPS; ++i) {
+      lefts[q][i] = load_if(has_step && 8 * i + my_line() < left.rows,
+                            my_left + 8 * i * left.step.row + 4 * q * left.step.col);
+    }
+    UNROLL
+    for (int j = 0; j < SQUARES_ACROSS; ++j) {
+      rights[q][j] = load_if(has_step && 8 * j + my_line() < right.cols,
+                             my_right + 4 * q * right.step.row + 8 * j * right.step.col);
+    }
+  }
+  UNROLL
+  for (int q = 0; q < QUADS; ++q) {
+    if (q > 0 && 4 * q >= left.cols) continue;
+    Sum strips[TILE_STRIPS];
+    UNROLL
+    for (int i = 0; i < TILE_STRIPS; ++i)
+      strips[i] = widened(conjugated_if(left.conjugated, lefts[q][i]));
+    UNROLL
+    for (int j = 0; j < SQUARES_ACROSS; ++j) {
+      if (j > 0 && 8 * j >= right.cols) continue;
+      const Sum factor = widened(conjugated_if(right.conjugated, rights[q][j]));
+      UNROLL
+      for (int i = 0; i < TILE_STRIPS; i += 2) {
+        if (i == 0 || 8 * i < left.rows)
+          multiply_strips(sums[2 * j] + i, sums[2 * j + 1] + i, strips + i, factor);
+      }
+    }
+  }
+}
+
+INLINE void store_tile(local Panels* panels, Window out, long rows_above,
+                       Sum sums[TILE_COLS][TILE_STRIPS], Update update) {
+  UNROLL
+  for (int square = 0; square < SQUARES_ACROSS; ++square) {
+    if (8 * square >= out.cols) continue;
+    const int first_col = 8 * square + 2 * my_step();
+    global Element* mine = element_at(out, 0, my_line(), first_col);
+    Value old[2][TILE_STRIPS];
+    UNROLL
+    for (int at = 0; at < 2 * TILE_STRIPS; ++at) {
+      const int j = at / TILE_STRIPS, i = at % TILE_STRIPS;
+      const bool is_inside = first_col + j < out.cols && 8 * i + my_line() < out.rows;
+      old[j][i] =
+          update.reads_old ? load_if(is_inside, mine + 8 * i + j * out.step.col) : real_value(0);
+    }
+    UNROLL
+    for (int at = 0; at < 2 * TILE_STRIPS; ++at) {
+      const int j = at / TILE_STRIPS, i = at % TILE_STRIPS;
+      const Value value = updated(update, rounded(sums[2 * square + j][i]), old[j][i]);
+      if (first_col + j < out.cols && 8 * i + my_line() < out.rows)
+        mine[8 * i + j * out.step.col] = element_of(value);
+    }
+  }
+}

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <algorithm>
+#include <atomic>
+#include <deque>
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include "weft/batch.hpp"
+
+namespace weft::detail {
+
+/// The entries of a ragged batch, and what calls have worked out from them.
+class RaggedShapes {
+ public:
+  struct Entry {
+    Shape shape;
+    Index offset = 0;
+  };
+  /// Says all that a result depends on, beside these shapes.
+  using Key = std::vector<Index>;
+
+  /// They are packed tight, with one more record for the end.
+  explicit RaggedShapes(std::vector<Entry> entries) : entries_(std::move(entries)) {}
+
+  const Entry& operator[](Index entry) const { return entries_[entry]; }
+  /// Stands for these shapes in the keys of others; never used twice.
+  Index serial() const { return serial_; }
+
+  /// What `make()` gave for `key`, if that was among the last few. Any thread may call it.
+  template <class Make>
+  auto remembered(const Key& key, const Make& make) const {
+    using Result = decltype(make());
+    std::unique_lock lock(mutex_);
+    if (const auto known = std::ranges::find(memos_, key, &Memo::key); known != memos_.end())
+      return *std::static_pointer_cast<const Result>(known->result);
+    lock.unlock();
+    const auto result = std::make_shared<const Result>(make());
+    Memo forgotten;  // It may need the context's lock, so it outlives this one.
+    lock.lock();
+    memos_.push_front({key, result});
+    if (memos_.size() > most_memos) {
+      forgotten = std::move(memos_.back());
+      memos_.pop_back();
+    }
+    lock.unlock();
+    return *result;
+  }
+
+ private:
+  struct Memo {
+    Key key;
+    std::shared_ptr<const void> result;
+  };
+  static constexpr std::size_t most_memos = 64;
+  static inline std::atomic<Index> made = 0;
+
+  std::vector<Entry> entries_;
+  Index serial_ = ++made;
+  mutable std::mutex mutex_;
+  mutable std::deque<Memo> memos_;
+};
+
+}  // namespace weft::detail
