@@ -18,10 +18,11 @@ json = dependency('nlohmann_json')
 opencl = dependency('OpenCL')
 threads = dependency('threads')
 cuda = dependency(
-  'cuda', version: '>=12.8', modules: ['cudart', 'nvrtc'],
+  'cuda', version: '>=12.8', modules: ['cublas', 'cudart', 'nvrtc'],
   required: get_option('cuda'), include_type: 'system',
 )
 
+clblast = dependency('clblast', required: get_option('clblast'), include_type: 'system')
 metis = cpp.find_library('metis', has_headers: 'metis.h', required: get_option('metis'))
 
 public_headers = include_directories('include')

@@ -29,6 +29,36 @@ const std::map<std::string, StencilShape> stencils = {
     {"2d5", {2, 1, false}}, {"2d9", {2, 1, true}},   {"2d25", {2, 2, true}},
     {"3d7", {3, 1, false}}, {"3d13", {3, 2, false}}, {"3d27", {3, 1, true}}};
 
+/// How the sizes in a name give those of a Case: each digit picks one, and `-` is 1.
+struct Pattern {
+  std::string_view from_one;
+  std::string_view from_all;
+};
+
+const std::map<std::string, Pattern> products = {
+    {"gemm", {"000", "012"}}, {"gemv", {"0-0", "0-1"}}, {"symm", {"000", "010"}},
+    {"syrk", {"000", "001"}}, {"trmm", {"000", "010"}}, {"trsm", {"000", "010"}}};
+const std::map<std::string, Pattern> level1 = {{"axpy", {"0-", "01"}}, {"scal", {"0-", "01"}},
+                                               {"copy", {"0-", "01"}}, {"dot", {"0-", "01"}},
+                                               {"nrm2", {"0-", "01"}}, {"transpose", {"00", "01"}}};
+
+Pattern pattern_of(const Case& parsed) {
+  if (is_blas(parsed)) return (is_product(parsed) ? products : level1).at(parsed.family);
+  if (parsed.family == "stencil" && stencils.at(parsed.stencil).dimensions == 3)
+    return {"000", "012"};
+  return {parsed.family == "solve" ? "0-" : "00", "01"};
+}
+
+std::vector<Index> expanded(const std::vector<Index>& given, Pattern pattern) {
+  const std::size_t all = std::ranges::max(pattern.from_all) - '0' + 1;
+  if (given.size() != 1 && given.size() != all)
+    throw std::invalid_argument(fmt::format("give one size, or {} with x between them", all));
+  std::vector<Index> sizes;
+  for (const char pick : given.size() == 1 ? pattern.from_one : pattern.from_all)
+    sizes.push_back(pick == '-' ? 1 : given[pick - '0']);
+  return sizes;
+}
+
 Index operand_bytes(bool on_cpu) { return Index{on_cpu ? 64 : 256} << 20; }
 
 std::vector<std::string> split(const std::string& text, char separator) {
@@ -80,10 +110,9 @@ void set_option(Case& parsed, const std::string& option) {
 
 /// How many entries make the largest operand as large as the tables have it.
 Index filling_count(const Case& parsed, bool on_cpu) {
-  const std::vector<Index>& size = parsed.sizes;
-  Index largest = size[0] * size[1];
-  if (parsed.family == "gemm") largest = std::max({largest, size[0] * size[2], size[1] * size[2]});
-  if (parsed.family == "solve") largest = std::max(largest, size[0] * size[0]);
+  Index largest = 1;
+  for (const weft::Shape shape : shapes_of(parsed))
+    largest = std::max(largest, shape.rows * shape.cols);
   return std::max<Index>(operand_bytes(on_cpu) / (largest * element_bytes.at(parsed.type)), 1);
 }
 
@@ -152,23 +181,42 @@ Case parse(const std::string& name, bool on_cpu) {
   parsed.type = parts[1];
   if (is_stencil) parsed.stencil = parts[2];
   for (const std::string& size : split(parts[sizes_at], 'x')) parsed.sizes.push_back(number(size));
-  const std::size_t wanted = is_stencil                ? stencils.at(parsed.stencil).dimensions
-                             : parsed.family == "gemm" ? 3
-                                                       : 2;
-  if (parsed.sizes.size() == 1) {
-    parsed.sizes.resize(wanted, parsed.family == "solve" ? 1 : Index{parsed.sizes[0]});
-  }
-  if (parsed.sizes.size() != wanted) {
-    throw std::invalid_argument(fmt::format("give one size, or {} with x between them", wanted));
-  }
+  parsed.sizes = expanded(parsed.sizes, pattern_of(parsed));
   for (std::size_t at = sizes_at + 1; at < parts.size(); ++at) set_option(parsed, parts[at]);
   if (parsed.count == 0 && !is_stencil) parsed.count = filling_count(parsed, on_cpu);
-  if ((parsed.calls > 1 || !parsed.host.empty()) && (is_stencil || parsed.family == "lu"))
+  if ((parsed.calls > 1 || !parsed.host.empty()) && parsed.family != "gemm" &&
+      parsed.family != "solve")
     throw std::invalid_argument("calls= and host= are for gemm and solve");
+  if ((parsed.transpose_a && parsed.family != "gemm" && parsed.family != "gemv") ||
+      (parsed.transpose_b && parsed.family != "gemm"))
+    throw std::invalid_argument("trans= is for gemm, and trans=tn for gemv");
+  if (parsed.family == "nrm2" && parsed.type[0] != 'f')
+    throw std::invalid_argument("nrm2 is timed in f32 and f64");
+  parsed.transpose_a = parsed.transpose_a || parsed.family == "transpose";
+  parsed.reads_c = parsed.family == "axpy" || (parsed.reads_c && is_product(parsed));
   return parsed;
 }
 
+/// Every combination of two parts of a name, each a list with commas.
+std::vector<std::string> combined(const std::string& family, const std::string& firsts,
+                                  const std::string& seconds) {
+  std::vector<std::string> names;
+  for (const std::string& first : split(firsts, ',')) {
+    for (const std::string& second : split(seconds, ','))
+      names.push_back(fmt::format("{}/{}/{}", family, first, second));
+  }
+  return names;
+}
+
 std::vector<std::string> rows_of(const std::string& family, bool on_cpu) {
+  if (family == "shell") return {"shell/4", "shell/8"};
+  if (family == "ragged") return combined(family, "f32,f64", "small,medium,skewed,wide");
+  if (family == "gemm")
+    return combined(family, "f32,f64,c64", "2,4,8,12,16,20,24,32,48,64,96,128,256");
+  if (products.contains(family)) return combined(family, "f32,f64", "4,8,16,24,32,48,64,96,128");
+  if (family == "transpose") return combined(family, "f32,f64", "4,19,32,256");
+  if (level1.contains(family)) return combined(family, "f32,f64", "4,19,256,1000000");
+  if (family == "lu" || family == "solve") return combined(family, "f64", "4,8,16,24,32");
   std::vector<std::string> names;
   if (family == "stencil") {
     for (const char* stencil : {"2d5", "2d9", "2d25", "3d7", "3d13", "3d27"}) {
@@ -178,28 +226,13 @@ std::vector<std::string> rows_of(const std::string& family, bool on_cpu) {
   } else if (family == "graph") {
     for (const char* graph : graphs) names.push_back(fmt::format("graph/{}", graph));
     names.emplace_back("graph/shared_read/count=1000000");
-  } else if (family == "placement") {
-    for (const char* mesh : meshes) names.push_back(fmt::format("placement/{}", mesh));
-  } else if (family == "ragged") {
-    for (const char* type : {"f32", "f64"}) {
-      for (const char* mix : {"small", "medium", "skewed", "wide"})
-        names.push_back(fmt::format("ragged/{}/{}", type, mix));
-    }
-  } else if (family == "shell") {
-    names = {"shell/4", "shell/8"};
-  } else if (family == "gemm") {
-    for (const char* type : {"f32", "f64", "c64"}) {
-      for (const int n : {2, 4, 8, 12, 16, 20, 24, 32, 48, 64, 96, 128, 256}) {
-        names.push_back(fmt::format("gemm/{}/{}", type, n));
-      }
-    }
   } else {
-    for (const int n : {4, 8, 16, 24, 32}) names.push_back(fmt::format("{}/f64/{}", family, n));
+    for (const char* mesh : meshes) names.push_back(fmt::format("placement/{}", mesh));
   }
   return names;
 }
 
-constexpr std::array swept_families = {"gemm", "lu", "solve", "stencil"};
+constexpr std::array swept_families = {"gemm", "gemv", "trsm", "lu", "solve", "stencil"};
 
 auto one_of(std::mt19937_64& random, const auto& items) {
   return *std::next(items.begin(), static_cast<Index>(random() % items.size()));
@@ -217,17 +250,20 @@ std::string draw_stencil(std::mt19937_64& random) {
 }
 
 std::string draw_batch(std::mt19937_64& random, const std::string& family, bool on_cpu) {
-  const bool is_product = family == "gemm";
-  std::vector<Index> sizes(is_product ? 3 : 2);
-  for (Index& size : sizes) size = log_uniform(random, 2, is_product ? 256 : weft::max_dense_order);
+  const bool is_gemm = family == "gemm";
+  std::vector<Index> sizes(is_gemm ? 3 : 2);
+  for (Index& size : sizes)
+    size = log_uniform(random, 2, products.contains(family) ? 256 : weft::max_dense_order);
   if (family == "lu") sizes.resize(1);  // cuBLAS takes only square matrices.
   std::string name =
       fmt::format("{}/{}/{}", family, one_of(random, element_bytes).first, fmt::join(sizes, "x"));
   name += fmt::format("/count={}",
                       log_uniform(random, 1, static_cast<double>(parse(name, on_cpu).count)));
   if (random() % 2 == 0) name += fmt::format("/pad={}", 1 + random() % 4);
-  if (is_product) {
-    name += fmt::format("/trans={}", one_of(random, std::array{"nn", "nt", "tn", "tt"}));
+  if (is_gemm || family == "gemv") {
+    const std::array letters = {'n', 't'};
+    name += fmt::format("/trans={}", one_of(random, letters));
+    name += is_gemm ? one_of(random, letters) : 'n';
     name += fmt::format("/beta={}", random() % 2);
   }
   return name;
@@ -235,9 +271,28 @@ std::string draw_batch(std::mt19937_64& random, const std::string& family, bool 
 
 }  // namespace
 
+bool is_product(const Case& task) { return products.contains(task.family); }
+bool is_blas(const Case& task) { return is_product(task) || level1.contains(task.family); }
+
+std::array<weft::Shape, 3> shapes_of(const Case& task) {
+  const std::string& family = task.family;
+  const weft::Shape whole(task.sizes[0], task.sizes[1]);
+  const weft::Shape none;
+  if (is_product(task)) {
+    const bool has_b = !is_triangular(task) && family != "syrk";
+    return {weft::Shape(whole.rows, task.sizes[2]),
+            has_b ? weft::Shape(task.sizes[2], whole.cols) : none, whole};
+  }
+  if (family == "solve") return {weft::Shape(whole.rows, whole.rows), none, whole};
+  if (is_reduction(task)) return {whole, family == "dot" ? whole : none, weft::Shape(1, 1)};
+  return {family == "lu" || family == "scal" ? none : whole, none, whole};
+}
+
 const std::vector<std::string>& families() {
-  static const std::vector<std::string> names = {"graph", "gemm",    "ragged",    "lu",
-                                                 "solve", "stencil", "placement", "shell"};
+  static const std::vector<std::string> names = split(
+      "graph gemm ragged gemv trsm trmm symm syrk axpy scal copy transpose dot nrm2 lu solve "
+      "stencil placement shell",
+      ' ');
   return names;
 }
 

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "weft/batch.hpp"
 #include "weft/stencil.hpp"
 
 namespace bench {
@@ -15,8 +16,8 @@ struct Case {
   std::string name;
   std::string family;
   std::string type;  ///< Of the elements; in `graph`, of the tasks; in `placement`, the mesh.
-  /// m, n and k of a product; rows and columns of `lu`; the order and the sides of `solve`;
-  /// a grid's extents.
+  /// The rows and columns of the output, or of a reduction's input, and the columns of A in a
+  /// product; a grid's extents.
   std::vector<Index> sizes;
   Index count = 0;
   Index padding = 0;  ///< Added to every leading dimension.
@@ -32,6 +33,17 @@ struct Case {
   bool has_new_shapes = false;  ///< Each run of a `ragged` case starts from arrays of shapes.
   Index calls = 1;              ///< Independent calls on equal slices, on the devices in turn.
 };
+
+/// Whether it is a routine of BLAS, and whether that multiplies matrices.
+bool is_blas(const Case& task);
+bool is_product(const Case& task);
+inline bool is_reduction(const Case& task) { return task.family == "dot" || task.family == "nrm2"; }
+inline bool is_triangular(const Case& task) {
+  return task.family == "trsm" || task.family == "trmm";
+}
+
+/// The shapes of A, B and the output in one entry of a uniform batch; empty for one that it lacks.
+std::array<weft::Shape, 3> shapes_of(const Case& task);
 
 /// The cases that a full name or a family's name stands for on a device of this kind.
 std::vector<Case> cases_for(const std::string& name, bool on_cpu);

@@ -30,8 +30,8 @@ struct RaggedEntry {
   Index a = 0, b = 0, c = 0;
 };
 
-/// The inputs of a case. `out` has the old values of the array that the call writes: C, the
-/// matrices of `lu`, the right-hand sides of `solve`, or the grid.
+/// The inputs of a case. `out` has the old values of the array that the call writes. A symmetric or
+/// triangular matrix is the lower one, on the left.
 template <class T>
 struct Problem {
   Case task;
@@ -41,6 +41,9 @@ struct Problem {
   std::vector<weft::StencilPoint> points;
   std::vector<RaggedEntry> ragged;  ///< If it is, each operand is one long column.
 };
+
+/// Of `axpy` and `scal`.
+inline constexpr double level1_alpha = 0.75;
 
 /// The sizes of a problem, as BLAS takes them.
 struct Sizes {

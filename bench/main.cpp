@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <CLI/CLI.hpp>
 #include <optional>
@@ -17,6 +17,7 @@ struct Options {
   std::string json;
   std::optional<std::uint64_t> sweep;
   bool peers = true;
+  bool clblast = false;
   std::vector<std::string> lists;
   int starpu_devices = 0;
 };
@@ -100,7 +101,7 @@ void run_all(const Options& options, std::vector<Measurement>& rows) {
   for (auto& device : weft::detail::open_devices(weft::detail::environment("WEFT_DEVICES"))) {
     std::vector<std::unique_ptr<weft::backend::Device>> alone;
     alone.push_back(std::move(device));
-    Bench bench{.peers = options.peers};
+    Bench bench{.peers = options.peers, .clblast_on_cpu = options.clblast};
     bench.contexts.emplace_back(std::make_shared<weft::detail::Runtime>(std::move(alone)));
     run_on(bench, options, false, rows);
   }
@@ -115,13 +116,13 @@ void run_all(const Options& options, std::vector<Measurement>& rows) {
 int run(int argc, char** argv) {
   Options options;
   CLI::App app("Times weft beside its peers, on each device in WEFT_DEVICES");
-  app.add_option(
-      "cases", options.names,
-      "Families (gemm, ragged, lu, solve, stencil, graph, placement, shell) or full names "
-      "(gemm/f32/19); by default all");
+  app.add_option("cases", options.names,
+                 fmt::format("Families ({}) or full names (gemm/f32/19); by default all",
+                             fmt::join(families(), ", ")));
   app.add_option("--json", options.json, "Also write the rows to this file");
   app.add_option("--sweep", options.sweep, "Run 200 random cases from this seed");
   app.add_flag("!--no-peers", options.peers, "Time weft alone");
+  app.add_flag("--clblast", options.clblast, "Time CLBlast on a CPU too");
   app.add_option("--on", options.lists,
                  "A list of selectors to use as one context, with no peers; several take turns")
       ->allow_extra_args(false);

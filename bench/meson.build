@@ -47,7 +47,7 @@ if cuda.found()
     dependencies: dependency('cuda', modules: ['cublas'], include_type: 'system'),
   )
 endif
-clblast = dependency('clblast', required: false)
+
 if clblast.found()
   sources += files('peers/clblast.cpp')
   peers += declare_dependency(compile_args: '-DHAVE_CLBLAST', dependencies: clblast)

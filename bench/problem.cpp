@@ -18,16 +18,46 @@ Matrices<T> make_matrices(const Case& task, Index rows, Index cols, bool transpo
                           bool poisoned = false) {
   if (transposed) std::swap(rows, cols);
   Matrices<T> made{task.count, rows, cols, rows + task.padding};
-  made.values = poisoned ? std::vector<T>(made.size(), reference::poison<T>())
-                         : reference::random_values<T>(made.size(), random());
+  made.values.resize(made.size(), reference::poison<T>());
+  constexpr Index part = Index{1} << 16;
+  const Index drawn = poisoned ? 0 : made.size();
+  const std::uint64_t seed = random()();
+#pragma omp parallel for if (drawn > part)
+  for (Index first = 0; first < drawn; first += part) {
+    std::mt19937_64 own(seed + first);
+    std::ranges::copy(reference::random_values<T>(std::min(part, drawn - first), own),
+                      &made.values[first]);
+  }
   return made;
 }
 
 template <class T>
 reference::Matrix<T> entry_of(const Matrices<T>& layout, const std::vector<T>& values, Index entry,
                               bool transposed = false) {
-  return {&values[entry * layout.stride()], transposed ? layout.cols : layout.rows,
+  return {values.data() + entry * layout.stride(), transposed ? layout.cols : layout.rows,
           transposed ? layout.rows : layout.cols, layout.leading, transposed};
+}
+
+template <class T>
+double blas_error(const Case& task, reference::Matrix<T> a, reference::Matrix<T> b,
+                  reference::Matrix<T> old, reference::Matrix<T> now) {
+  using reference::Structure;
+  const std::string& family = task.family;
+  const T beta = task.reads_c ? 1 : 0;
+  if (family == "dot") return reference::dot_error(a, b, now(0, 0));
+  if (family == "nrm2") return reference::norm_error(a, now(0, 0).real());
+  if (family == "scal") return reference::axpby_error<T>(level1_alpha, old, 0, {}, now);
+  if (!is_product(task))
+    return reference::axpby_error<T>(family == "axpy" ? level1_alpha : 1, a, beta, old, now);
+  if (family == "trsm") std::swap(old, now);
+  if (is_triangular(task))
+    return reference::gemm_error<T>(1, a.as(Structure::triangular, false), old, 0, {}, now);
+  const auto symmetric = [](reference::Matrix<T> one) {
+    return one.as(Structure::symmetric, false);
+  };
+  if (family == "syrk")
+    return reference::gemm_error<T>(1, a, a.turned(false), beta, symmetric(old), symmetric(now));
+  return reference::gemm_error<T>(1, family == "symm" ? symmetric(a) : a, b, beta, old, now);
 }
 
 template <class T>
@@ -44,12 +74,45 @@ double entry_error(const Problem<T>& problem, const Result<T>& result, Index ent
   if (task.family == "lu") {
     return reference::lu_error(old, now, &result.pivots[entry * std::min(old.rows, old.cols)]);
   }
-  const auto a =
-      entry_of(problem.a, problem.a.values, entry, task.family == "gemm" && task.transpose_a);
+  const auto a = entry_of(problem.a, problem.a.values, entry, task.transpose_a);
   if (task.family == "solve") return reference::solve_error(a, old, now);
-  return reference::gemm_error<T>(1, a,
-                                  entry_of(problem.b, problem.b.values, entry, task.transpose_b),
-                                  task.reads_c ? 1 : 0, old, now);
+  return blas_error(task, a, entry_of(problem.b, problem.b.values, entry, task.transpose_b), old,
+                    now);
+}
+
+/// Keeps the solutions of a triangular system near its right-hand sides in size.
+template <class T>
+void make_dominant(Matrices<T>& a) {
+  for (Index col = 0; col < a.count * a.cols; ++col) {
+    T* column = &a.values[col * a.leading];
+    for (Index row = 0; row < a.rows; ++row) column[row] /= reference::RealOf<T>(a.rows);
+    column[col % a.cols] += 1.5;
+  }
+}
+
+bool reads_output(const Case& task) {
+  return task.reads_c || !is_blas(task) || is_triangular(task) || task.family == "scal";
+}
+
+/// The elements that one entry must move, of a symmetric or triangular matrix only those of its
+/// triangle, and its operations if it is real.
+Work work_in_entry(const Case& task) {
+  const std::string& family = task.family;
+  const auto [a, b, out] = shapes_of(task);
+  const auto size = [](weft::Shape shape, bool is_triangle) {
+    const auto rows = static_cast<double>(shape.rows);
+    return is_triangle ? rows * (rows + 1) / 2 : rows * static_cast<double>(shape.cols);
+  };
+  const double of_a = size(a, is_triangular(task) || family == "symm");
+  const double of_out = size(out, family == "syrk");
+  const double elements = of_a + size(b, false) + (reads_output(task) ? 2 : 1) * of_out;
+  const auto m = static_cast<double>(out.rows);
+  const auto n = static_cast<double>(out.cols);
+  const double steps = std::min(m, n);
+  if (family == "lu") return {elements, steps * steps * (std::max(m, n) - steps / 3)};
+  if (family == "solve") return {elements, 2 * m * m * (m / 3 + n)};
+  if (!is_product(task)) return {elements, 2 * std::max(of_a, of_out)};
+  return {elements, 2 * (is_triangular(task) ? of_a * n : of_out * static_cast<double>(a.cols))};
 }
 
 /// m, n and k of an entry.
@@ -161,7 +224,6 @@ weft::Extents extents_of(const Case& task) {
 
 template <class T>
 Problem<T> make_problem(const Case& task) {
-  const std::vector<Index>& size = task.sizes;
   Problem<T> problem{task};
   if (task.family == "stencil") {
     make_grid(problem);
@@ -171,14 +233,12 @@ Problem<T> make_problem(const Case& task) {
     make_ragged(problem);
     return problem;
   }
-  if (task.family == "gemm") {
-    problem.a = make_matrices<T>(task, size[0], size[2], task.transpose_a);
-    problem.b = make_matrices<T>(task, size[2], size[1], task.transpose_b);
-  } else if (task.family == "solve") {
-    problem.a = make_matrices<T>(task, size[0], size[0]);
-  }
-  problem.out =
-      make_matrices<T>(task, size[0], size[1], false, task.family == "gemm" && !task.reads_c);
+  const auto [a, b, out] = shapes_of(task);
+  problem.a = make_matrices<T>(task, a.rows, a.cols, task.transpose_a);
+  problem.b = make_matrices<T>(task, b.rows, b.cols, task.transpose_b);
+  problem.out = make_matrices<T>(task, out.rows, out.cols, false,
+                                 !reads_output(task) && task.family != "syrk");
+  if (task.family == "trsm") make_dominant(problem.a);
   return problem;
 }
 
@@ -228,10 +288,7 @@ Work work_of(const Problem<T>& problem) {
     return {2 * m * n * k * sizeof(T),
             2 * updates * static_cast<double>(offsets_of(task.stencil).size())};
   }
-  const double steps = std::min(m, n);
-  Work entry = {m * k + k * n + (task.reads_c ? 2 : 1) * m * n, 2 * m * n * k};
-  if (task.family == "lu") entry = {2 * m * n, steps * steps * (std::max(m, n) - steps / 3)};
-  if (task.family == "solve") entry = {m * m + 2 * m * n, 2 * m * m * (m / 3 + n)};
+  const Work entry = work_in_entry(task);
   const auto count = static_cast<double>(task.count);
   return {entry.bytes * count * sizeof(T), entry.operations * count * (weft::Complex<T> ? 4 : 1)};
 }

@@ -25,8 +25,8 @@ Contenders<T> contenders_for(const Problem<T>& problem, const Bench& bench) {
     add_nvidia_peers(problem, contenders);
 #endif
 #ifdef HAVE_CLBLAST
-  // On a CPU it is 5 to 100 times slower than the native loops, and compiles for 20 seconds.
-  if (bench.device().selector.starts_with("opencl") && !bench.on_cpu() &&
+
+  if (bench.device().selector.starts_with("opencl") && (!bench.on_cpu() || bench.clblast_on_cpu) &&
       problem.task.host.empty()) {
     add_clblast(problem, bench.device(), contenders);
   }

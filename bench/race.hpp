@@ -18,6 +18,8 @@ struct Bench {
 
   std::deque<weft::Context> contexts;
   bool peers = true;
+  /// There it is 5 to 100 times slower than the native loops, and compiles for 20 seconds.
+  bool clblast_on_cpu = false;
   std::optional<Rates> rates;
 };
 

@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+
 
 #include <memory>
 
@@ -24,16 +24,12 @@ weft::Buffer<T> upload(const weft::Context& context, const Matrices<T>& matrices
 
 /// Restores `out` where it is: from a copy on its device, unless it lies on several.
 template <class T>
-std::function<void()> restorer(const weft::Context& context, const weft::Buffer<T>& out,
-                               const Matrices<T>& old) {
-  const weft::Kernel copy =
-      context.kernel(fmt::format("kernel void copy(global const {0}* from, global {0}* to) {{"
-                                 "  to[get_global_id(0)] = from[get_global_id(0)]; }}",
-                                 reference::for_type<T>("float", "double", "float2", "double2")),
-                     "copy");
-  return [&context, &old, out, copy, kept = upload(context, old)] {
-    if (out.home() == out.slice(out.size() - 1, 1).home()) {
-      context.launch(copy, {out.size()}, weft::read(kept), weft::overwrite(out));
+auto restorer(const weft::Context& context, const weft::Buffer<T>& out, const Matrices<T>& old) {
+  return [&context, &old, out, kept = upload(context, old)] {
+    const weft::Device home = out.home();
+    if (home == out.slice(out.size() - 1, 1).home()) {
+      weft::copy(weft::Batch(kept, 1, {out.size(), 1}), weft::Batch(out, 1, {out.size(), 1}),
+                 {home});
     } else {
       out.assign(old.values);
     }
@@ -41,7 +37,33 @@ std::function<void()> restorer(const weft::Context& context, const weft::Buffer<
   };
 }
 
-/// Calls `gemm` or `solve`, and waits for it.
+template <class T>
+weft::Event call(const Case& task, const weft::Batch<T>& a, const weft::Batch<T>& b,
+                 const weft::Batch<T>& out, weft::Placement on) {
+  constexpr auto left = weft::Side::left;
+  constexpr auto lower = weft::Triangle::lower;
+  constexpr auto stored = weft::Diagonal::stored;
+  const std::string_view family = task.family;
+  const T beta = task.reads_c ? 1 : 0;
+  if (family == "gemm") return weft::gemm(1, a, b, beta, out, on);
+  if (family == "gemv") return weft::gemv(1, a, b, beta, out, on);
+  if (family == "symm") return weft::symm(left, lower, 1, a, b, beta, out, on);
+  if (family == "syrk") return weft::syrk(lower, 1, a, beta, out, on);
+  if (family == "trmm") return weft::trmm(left, lower, stored, 1, a, out, on);
+  if (family == "trsm") return weft::trsm(left, lower, stored, 1, a, out, on);
+  if (family == "axpy") return weft::axpy(level1_alpha, a, out, on);
+  if (family == "scal") return weft::scal(level1_alpha, out, on);
+  if (family == "dot") return weft::dot(a, b, out, on);
+  if constexpr (weft::Real<T>) {
+    if (family == "nrm2") return weft::nrm2(a, out, on);
+  }
+  if (family != "solve") return weft::copy(a, out, on);
+  const weft::Status status = weft::solve(a, out, on);
+  status.take();
+  return status.event();
+}
+
+/// Makes a case's calls, and waits for them.
 template <class T>
 void run_calls(const Problem<T>& problem, const weft::Context& context,
                const std::array<weft::Batch<T>, 3>& operands) {
@@ -54,14 +76,7 @@ void run_calls(const Problem<T>& problem, const weft::Context& context,
     };
     weft::Placement placement;
     if (task.calls > 1) placement.on = context.device(call % std::ssize(context.devices()));
-    if (task.family == "gemm") {
-      events.push_back(
-          weft::gemm(1, part(0), part(1), T(task.reads_c ? 1 : 0), part(2), placement));
-    } else {
-      const weft::Status status = weft::solve(part(0), part(2), placement);
-      status.take();
-      events.push_back(status.event());
-    }
+    events.push_back(bench::call(task, part(0), part(1), part(2), placement));
   }
   for (const weft::Event& event : events) event.wait();
 }
@@ -70,7 +85,7 @@ template <class T>
 std::array<weft::Batch<T>, 3> views_of(const Problem<T>& problem,
                                        const std::array<weft::Buffer<T>, 3>& values) {
   const Case& task = problem.task;
-  return {view_of(values[0], problem.a, task.family == "gemm" && task.transpose_a),
+  return {view_of(values[0], problem.a, task.transpose_a),
           view_of(values[1], problem.b, task.transpose_b), view_of(values[2], problem.out)};
 }
 

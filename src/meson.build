@@ -23,11 +23,18 @@ sources = files(
   'jit/tokens.cpp',
   'jit/translate.cpp',
   'ops/batched.cpp',
-  'ops/blas/gemm.cpp',
-  'ops/blas/gemm_plan.cpp',
+  'ops/blas/job.cpp',
+  'ops/blas/level1.cpp',
+  'ops/blas/plan.cpp',
+  'ops/blas/plan_cpu.cpp',
+  'ops/blas/plan_gpu.cpp',
+  'ops/blas/products.cpp',
   'ops/blas/tiles.cpp',
+  'ops/blas/triangular.cpp',
+  'ops/blas/vendor.cpp',
   'ops/dense/lu.cpp',
   'ops/dense/plan.cpp',
+  'ops/host_views.cpp',
   'ops/plan.cpp',
   'ops/stencil/apply.cpp',
   'ops/stencil/grid.cpp',
@@ -54,6 +61,7 @@ sources = files(
   'runtime/recording/schedule.cpp',
   'runtime/recording/segment.cpp',
   'runtime/runtime.cpp',
+  'runtime/scattered.cpp',
   'runtime/selection.cpp',
   'runtime/settings.cpp',
   'runtime/submit.cpp',
@@ -65,16 +73,17 @@ sources = files(
 )
 
 if cuda.found()
-  sources += files('backend/cuda/compile.cpp', 'backend/cuda/device.cpp')
+  sources += files('backend/cuda/compile.cpp', 'backend/cuda/cublas.cpp', 'backend/cuda/device.cpp')
 else
   sources += files('backend/cuda/absent.cpp')
 endif
+sources += files(clblast.found() ? 'backend/opencl/clblast.cpp' : 'backend/opencl/clblast_absent.cpp')
 sources += files(metis.found() ? 'runtime/recording/metis.cpp' : 'runtime/recording/metis_absent.cpp')
 
 weft_lib = library(
   'weft', sources, embedded_kernels,
   include_directories: [public_headers, private_headers],
-  dependencies: [cuda, fmt, json, metis, opencl, threads],
+  dependencies: [clblast, cuda, fmt, json, metis, opencl, threads],
   override_options: ['cpp_std=c++20'],
   install: not meson.is_subproject(),
 )

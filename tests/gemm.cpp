@@ -1,94 +1,40 @@
 #include "support/altered_device.hpp"
-#include "support/operand.hpp"
+#include "support/trials.hpp"
 
 namespace testing {
 namespace {
 
-struct GemmCase {
-  Index m = 0;
-  Index n = 0;
-  Index k = 0;
-  Index count = 0;
-  std::array<Layout, 3> layouts{};
-  bool reads_c = false;
-};
-
+/// Option 0 reads C. Returns the launches.
 template <class T>
-void check_gemm(const weft::Context& context, const GemmCase& test) {
+Index check_gemm(const weft::Context& context, const Trial& trial) {
   using Fill = typename Operand<T>::Fill;
-  const auto [a_layout, b_layout, c_layout] = test.layouts;
-  INFO(test.count, " of ", test.m, " x ", test.n, " x ", test.k, ", reads C: ", test.reads_c);
+  INFO(trial.name());
   const T alpha = reference::make_scalar<T>(0.7, -0.4);
-  const T beta = test.reads_c ? reference::make_scalar<T>(-1.3, 0.2) : T{};
-  const Operand<T> a(context, test.count, {test.m, test.k}, a_layout, Fill::random);
-  const Operand<T> b(context, test.count, {test.k, test.n}, b_layout, Fill::random);
-  Operand<T> c(context, test.count, {test.m, test.n}, c_layout,
-               test.reads_c ? Fill::random : Fill::poison);
+  const T beta = trial.has(0) ? reference::make_scalar<T>(-1.3, 0.2) : T{};
+  const Operand<T> a(context, trial.shapes(0, 2), trial.packing, trial.layouts[0], Fill::random);
+  const Operand<T> b(context, trial.shapes(2, 1), trial.packing, trial.layouts[1], Fill::random);
+  Operand<T> c(context, trial.shapes(0, 1), trial.packing, trial.layouts[2],
+               trial.has(0) ? Fill::random : Fill::poison);
+  const Index launches = context.counters().launches;
   weft::gemm(alpha, a.view(), b.view(), beta, c.view());
   c.read_back();
-  double worst = 0;
-  for (Index entry = 0; entry < test.count; ++entry) {
-    worst = std::max(worst, reference::gemm_error(alpha, a.before(entry), b.before(entry), beta,
-                                                  c.before(entry), c.after(entry)));
-  }
-  CHECK(worst <= 1);
+  CHECK(worst_of(trial.count(), [&](Index i) {
+          return reference::gemm_error(alpha, a.before(i), b.before(i), beta, c.before(i),
+                                       c.after(i));
+        }) <= 1);
+  return context.counters().launches - launches;
 }
 
 template <class T>
-GemmCase large_case(Index m, Index n, Index k) {
-  return {m, n, k, large_count<T>(m * k + k * n + m * n)};
+Trial exact_trial(Index m, Index n, Index k) {
+  return uniform_trial(exact_count<T>(m * k + k * n + m * n), m, n, k);
 }
 
-GemmCase with_random_layouts(GemmCase test) {
-  test.layouts = {random_layout(), random_layout(), random_layout()};
-  test.reads_c = draw(0, 1) == 1;
-  return test;
-}
-
-/// Odd trials read C. Entries may be empty, and a few are large.
-template <class T>
-void check_ragged(const weft::Context& context, int trial, Index count = 60) {
-  std::array<std::vector<Shape>, 3> shapes;
-  const std::array layouts = {random_layout(), random_layout(), random_layout()};
-  for (Index entry = 0; entry < count; ++entry) {
-    const auto size = [&] { return draw(0, entry % 29 == 7 ? 170 : entry % 3 == 0 ? 5 : 40); };
-    const std::array<Index, 3> sizes = {size(), size(), size()};
-    const std::array shown = {Shape(sizes[0], sizes[2]), Shape(sizes[2], sizes[1]),
-                              Shape(sizes[0], sizes[1])};
-    for (std::size_t at = 0; at < 3; ++at)
-      shapes[at].push_back(layouts[at].transposed ? Shape(shown[at].cols, shown[at].rows)
-                                                  : shown[at]);
-  }
-  const T alpha = reference::make_scalar<T>(0.7, -0.4);
-  const T beta = trial % 2 == 1 ? reference::make_scalar<T>(-1.3, 0.2) : T{};
-  std::array<weft::Batch<T>, 3> views;
-  std::array<std::vector<T>, 4> values;
-  for (std::size_t at = 0; at < 3; ++at) {
-    views[at] = context.batch<T>(shapes[at]);
-    if (layouts[at].transposed) views[at] = views[at].transposed();
-    if (layouts[at].conjugated) views[at] = views[at].conjugated();
-    values[at] =
-        at == 2 && beta == T{} ? poisoned<T>(views[at].size()) : random_values<T>(views[at].size());
-    views[at].assign(values[at]);
-  }
-  const Index launches = context.counters().launches;
-  weft::gemm(alpha, views[0], views[1], beta, views[2]);
-  CHECK((context.counters().launches - launches == 1) == (count == 60));
-  values[3] = views[2].to_host();
-
-  double worst = 0;
-  std::array<Index, 4> offsets{};
-  for (Index entry = 0; entry < count; ++entry) {
-    std::array<reference::Matrix<T>, 4> matrices;
-    for (std::size_t at = 0; at < 4; ++at) {
-      const auto [rows, cols] = views[std::min<std::size_t>(at, 2)].shape(entry);
-      matrices[at] = {values[at].data() + std::exchange(offsets[at], offsets[at] + rows * cols),
-                      rows, cols};
-    }
-    worst = std::max(worst, reference::gemm_error(alpha, matrices[0], matrices[1], beta,
-                                                  matrices[2], matrices[3]));
-  }
-  CHECK(worst <= 1);
+/// Packed by columns, with C not read.
+Trial plain(Trial trial) {
+  trial.layouts = {};
+  trial.options = 0;
+  return trial;
 }
 
 weft::Batch<float> scalar(const weft::Context& context, float value) {
@@ -101,23 +47,25 @@ TEST_SUITE("gemm") {
       if (!can_run<T>(context)) return;
       for (int trial = 0; trial < (full() ? 200 : 30); ++trial) {
         const Index limit = trial % 3 == 0 ? 8 : trial % 10 == 1 ? 70 : 33;
-        check_gemm<T>(context, with_random_layouts(
-                                   {draw(0, limit), draw(0, limit), draw(0, limit), draw(0, 5)}));
+        check_gemm<T>(context,
+                      uniform_trial(draw(1, 5), draw(0, limit), draw(0, limit), draw(0, limit)));
       }
-      check_gemm<T>(context, with_random_layouts({19, 70, 300, 1}));
+      check_gemm<T>(context, uniform_trial(1, 19, 70, 300));
     });
   }
 
-  TEST_CASE_TEMPLATE("large batches, with kernels for their exact problems", T, ALL_SCALARS) {
+  TEST_CASE_TEMPLATE("large batches, with kernels for their layouts or exact problems", T,
+                     ALL_SCALARS) {
     for_each_target([](const weft::Context& context) {
       if (!can_run<T>(context)) return;
-      for (Index n = 1; n <= 32; ++n) {
-        if (full() || n == 16) check_gemm<T>(context, large_case<T>(n, n, n));
+      for (Index n = 1; n <= 64; ++n) {
+        if (full() || n == 16) check_gemm<T>(context, plain(exact_trial<T>(n, n, n)));
       }
-      for (int trial = 0; trial < (full() ? 24 : 2); ++trial) {
-        const Index limit = trial % 2 == 0 ? 32 : 90;
-        check_gemm<T>(context, with_random_layouts(
-                                   large_case<T>(draw(1, limit), draw(1, limit), draw(0, limit))));
+      for (int trial = 0; trial < (full() ? 12 : 1); ++trial) {
+        check_gemm<T>(context, exact_trial<T>(draw(1, 50), draw(1, 50), draw(0, 50)));
+        const std::array sizes = {draw(9, 140), draw(9, 140), draw(9, 140)};
+        check_gemm<T>(context, uniform_trial(large_count<T>(sizes[0] * sizes[1]), sizes[0],
+                                             sizes[1], sizes[2]));
       }
     });
   }
@@ -125,8 +73,8 @@ TEST_SUITE("gemm") {
   TEST_CASE("batches that outgrow the cache") {
     const weft::Context small(
         altered_runtime(selectors(1), [](auto& info) { info.cache_bytes = 1; }));
-    check_gemm<float>(small, large_case<float>(16, 16, 16));
-    check_gemm<std::complex<float>>(small, large_case<std::complex<float>>(32, 5, 7));
+    check_gemm<float>(small, plain(exact_trial<float>(16, 16, 16)));
+    check_gemm<std::complex<float>>(small, plain(exact_trial<std::complex<float>>(32, 5, 7)));
   }
 
   TEST_CASE("a device with little local memory and small work-groups") {
@@ -135,8 +83,8 @@ TEST_SUITE("gemm") {
       info.local_bytes = Index{16} * 1024;
       info.max_group = 64;
     }));
-    check_gemm<std::complex<float>>(small, with_random_layouts({32, 31, 30, 3}));
-    check_gemm<std::complex<float>>(small, large_case<std::complex<float>>(32, 32, 32));
+    check_gemm<std::complex<float>>(small, uniform_trial(3, 32, 31, 30));
+    check_gemm<std::complex<float>>(small, plain(exact_trial<std::complex<float>>(32, 32, 32)));
   }
 
   TEST_CASE("zeros for alpha, beta and k") {
@@ -185,6 +133,18 @@ TEST_SUITE("gemm") {
     });
   }
 
+  TEST_CASE("an entry that starts past element 2^31") {
+    constexpr Index far = (Index{1} << 29) + 5;
+    const auto pool = context().batch<float>(far + 1, {2, 2});
+    const auto at = [&](Index entry) { return pool.slice(entry, 1); };
+    at(0).assign(std::vector<float>{1, 2, 3, 4});
+    at(far).assign(std::vector<float>{0, 1, 1, 0});
+    const auto ends = pool.pick(std::vector{far, Index{0}});
+    weft::gemm(1, at(0), at(far), 0, at(far - 1));
+    CHECK(at(far - 1).to_host() == std::vector<float>{3, 4, 1, 2});
+    CHECK(weft::dot(ends, ends).to_host() == std::vector<float>{2, 30});
+  }
+
   TEST_CASE("one operand for the whole batch") {
     const auto values = random_values<float>(6);
     const auto a = context().batch<float>(1, {2, 3}, values);
@@ -202,7 +162,8 @@ TEST_SUITE("gemm") {
                      ALL_SCALARS) {
     for_each_target([](const weft::Context& context) {
       for (int trial = 0; trial < (full() ? 24 : 2) && can_run<T>(context); ++trial)
-        check_ragged<T>(context, trial);
+        CHECK(check_gemm<T>(context, ragged_trial(trial % 2 == 0 ? Packing::ragged
+                                                                 : Packing::scattered)) == 1);
     });
   }
 
@@ -230,16 +191,17 @@ TEST_SUITE("gemm") {
     });
   }
 
-  TEST_CASE("a ragged batch on a CPU that has no masks") {
-    const weft::Context plain(
+  TEST_CASE("a CPU that has no masks") {
+    const weft::Context older(
         altered_runtime(selectors(1), [](auto& info) { info.has_avx512 = false; }));
-    for (const int trial : {0, 1}) check_ragged<float>(plain, trial);
+    check_gemm<float>(older, ragged_trial(Packing::ragged));
+    check_gemm<std::complex<float>>(older, exact_trial<std::complex<float>>(11, 6, 3));
   }
 
   TEST_CASE("a ragged batch that is larger than one allocation") {
     const weft::Context small(
         altered_runtime(selectors(1), [](auto& info) { info.max_allocation = 1 << 18; }));
-    check_ragged<float>(small, 0, 400);
+    CHECK(check_gemm<float>(small, ragged_trial(Packing::ragged, 400)) > 1);
   }
 
   TEST_CASE("bad operands are refused at the call, by name") {

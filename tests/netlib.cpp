@@ -8,45 +8,61 @@
 namespace testing {
 namespace {
 
-/// Runs one of Netlib's level-3 testers on its stock input, with weft for GEMM.
+/// Runs one of Netlib's testers on its stock input, with weft for the routines that it has.
 /// The output ends with the tester's summary.
-Outcome run_tester(char type, const std::string& settings = "", const std::string& edit = "") {
+Outcome run_tester(char type, int level, const std::string& settings, const std::string& edit) {
   return run(fmt::format(
       R"(blas=$(echo ${{WEFT_TEST_NETLIB:-/usr/lib/*/blas}})
-         sed -E '{3}' "$blas/{0}blat3.in" |
-           {2} WEFT_DEVICES={1} LD_PRELOAD="$BUILD/tests/libnetlib_shim.so" "$blas/xblat3{0}" &&
-           cat {0}blat3.out)",
-      type, selectors(1), settings, edit));
+         sed -E '{4}' "$blas/{0}blat{1}.in" |
+           {3} WEFT_DEVICES={2} LD_PRELOAD="$BUILD/tests/libnetlib_shim.so" "$blas/xblat{1}{0}" &&
+           cat {0}blat{1}.out)",
+      type, level, selectors(1), settings, edit));
 }
 
-void check_passes(char type, const std::string& edit) {
-  const Outcome outcome = run_tester(type, "", edit);
+std::vector<std::string> routines_of(char type, int level) {
+  if (level == 2) return {"GEMV"};
+  std::vector<std::string> routines = {"GEMM", "SYMM", "TRMM", "TRSM", "SYRK"};
+  if (type == 'c' || type == 'z') routines.insert(routines.end(), {"HEMM", "HERK"});
+  return routines;
+}
+
+long number_in(const Outcome& outcome, const std::string& pattern) {
+  std::smatch found;
+  REQUIRE_MESSAGE(std::regex_search(outcome.output, found, std::regex(pattern)), pattern);
+  return std::stol(found[1]);
+}
+
+void check_passes(char type, int level, const std::string& edit) {
+  const Outcome outcome = run_tester(type, level, "", edit);
   INFO(outcome.output);
   CHECK(outcome.status == 0);
-  std::smatch passed;
-  std::smatch reached;
-  REQUIRE(std::regex_search(outcome.output, passed,
-                            std::regex(R"(GEMM +PASSED THE COMPUTATIONAL TESTS \( *(\d+) CALLS)")));
-  REQUIRE(std::regex_search(outcome.output, reached,
-                            std::regex(R"(weft: (\d+) calls, (\d+) launches)")));
-  CHECK(reached[1] == passed[1]);
-  CHECK(std::stol(reached[2]) > std::stol(reached[1]) / 2);
-  CHECK(outcome.has("GEMM  PASSED THE TESTS OF ERROR-EXITS"));
+  long calls = 0;
+  for (const std::string& routine : routines_of(type, level)) {
+    const long passed =
+        number_in(outcome, routine + R"( +PASSED THE COMPUTATIONAL TESTS \( *(\d+))");
+    CHECK(number_in(outcome, routine + R"( +(\d+) calls)") == passed);
+    CHECK(outcome.has(routine + "  PASSED THE TESTS OF ERROR-EXITS"));
+    calls += passed;
+  }
+  CHECK(number_in(outcome, R"((\d+) launches)") > calls / 2);
 }
 
 TEST_SUITE("netlib") {
-  TEST_CASE("xblat3 passes for GEMM, and each of its calls reaches weft") {
+  TEST_CASE("xblat2 and xblat3 pass, and each of their calls reaches weft") {
     for (const char type : {'s', 'd', 'c', 'z'}) {
       if ((type == 'd' || type == 'z') && !can_run<double>(context())) continue;
-      check_passes(type, "");
-      if (full()) check_passes(type, "s/^0 1 2 3 5 9 /1 7 16 31 33 65 /");
+      for (const int level : {2, 3}) check_passes(type, level, "");
+      if (full()) check_passes(type, 3, "s/^0 1 2 3 5 9 /1 7 16 31 33 65 /");
     }
   }
 
-  TEST_CASE("xblat3 fails when weft is given a wrong alpha") {
-    const Outcome outcome = run_tester('s', "WEFT_SHIM_SPOIL=1");
-    INFO(outcome.output);
-    CHECK(outcome.has("SGEMM  FAILED ON CALL NUMBER"));
+  TEST_CASE("they fail for each routine when weft is given a wrong alpha") {
+    for (const int level : {2, 3}) {
+      const Outcome outcome = run_tester('s', level, "WEFT_SHIM_SPOIL=1", "");
+      INFO(outcome.output);
+      for (const std::string& routine : routines_of('s', level))
+        CHECK(outcome.has(routine + "  FAILED ON CALL NUMBER"));
+    }
   }
 }
 

@@ -1,7 +1,7 @@
 // With no GPU, NVRTC can still show that the kernels compile for one, and stay in registers.
 #include "backend/cuda/compile.hpp"
 #include "jit/batching.hpp"
-#include "ops/blas/gemm_plan.hpp"
+#include "ops/blas/problem.hpp"
 #include "ops/dense/plan.hpp"
 #include "ops/stencil/plan.hpp"
 #include "support/testing.hpp"
@@ -50,21 +50,29 @@ TEST_SUITE("nvrtc") {
     CHECK_NOTHROW(weft::backend::cuda::compile(
         translate(batched(plain, launch), weft::backend::Api::cuda), 90, no_stack));
   }
-  TEST_CASE_TEMPLATE("the built-in kernels compile, and exact ones use no stack", T, ALL_SCALARS) {
+  TEST_CASE_TEMPLATE("the BLAS kernels compile, and use no stack", T, ALL_SCALARS) {
+    for (const Routine routine : {Routine::gemm, Routine::trsm, Routine::combine, Routine::norm}) {
+      for (const Index n : {draw(1, 32), draw(33, 64)}) {
+        const Layout by_columns{{n * n, 1, n}};
+        const Layout by_rows{{n * n, n, 1}, 0, {.by_rows = 1}};
+        const Layout& a = routine == Routine::gemm ? by_columns : by_rows;
+        BlockLaunch launch{routine, element_type<T>, {n, n, n, a, by_columns, a}, 1000000};
+        INFO("n = ", n);
+        check_compiles(plan_blocks(launch, nvidia(90)), 90, true);
+        launch.is_ragged = true;
+        const int arch = n > 32 ? 80 : 75;
+        check_compiles(plan_blocks(launch, nvidia(arch)), arch, true);
+      }
+    }
+  }
+  TEST_CASE_TEMPLATE("the other built-in kernels compile, and exact ones use no stack", T,
+                     ALL_SCALARS) {
     for (const auto& [n, count, arch] :
          {std::tuple{32, 100000, 90}, {static_cast<int>(draw(1, 31)), 1000000, 90}, {7, 1, 75}}) {
       const ElementType type = element_type<T>;
       const Strides square{n * n, 1, n};
       const Strides column{n, 1, n};
       const auto device = nvidia(arch);
-      check_compiles(plan_gemm({type, {n, n, n, square, square, square}, count}, device), arch,
-                     count > 1);
-      for (const int other : {arch, 80}) {
-        check_compiles(
-            plan_ragged_gemm({type, {0, 0, 1, {0, 1, 0}, {0, 0, 1}, {0, 1, 0}, 0, 0, n % 2}, count},
-                             nvidia(other)),
-            other, other != 75);
-      }
       check_compiles(plan_lu(type, {n, n, square}, count, device), arch, count > 1);
       for (const bool factored : {false, true}) {
         check_compiles(

@@ -106,16 +106,82 @@ void add_libxsmm([[maybe_unused]] const std::shared_ptr<Arrays<T>>& arrays,
 #endif
 }
 
+/// CBLAS takes a real scalar by value, and a complex one by address.
+template <class T>
+auto scalar(const T& value) {
+  return reference::for_type<T>(value, value, &value, &value);
+}
+
+#define CBLAS(routine) \
+  reference::for_type<T>(cblas_s##routine, cblas_d##routine, cblas_c##routine, cblas_z##routine)
+
+CBLAS_TRANSPOSE operation(bool transposed) { return transposed ? CblasTrans : CblasNoTrans; }
+
 template <class T>
 void call_openblas(const Case& task, const Sizes& s, const T* a, const T* b, T* c) {
-  const std::array<T, 2> scalars = {T(1), T(task.reads_c ? 1 : 0)};
-  const auto scalar = [&](std::size_t index) {
-    return reference::for_type<T>(scalars[index], scalars[index], &scalars[index], &scalars[index]);
+  CBLAS(gemm)
+  (CblasColMajor, operation(task.transpose_a), operation(task.transpose_b), s.m, s.n, s.k,
+   scalar(T(1)), a, s.lda, b, s.ldb, scalar(T(task.reads_c ? 1 : 0)), c, s.ldc);
+}
+
+/// Empty for a routine that it lacks, and for level 1 on matrices with gaps.
+template <class T>
+std::function<void(Entry<T>)> openblas_for(const Problem<T>& problem) {
+  const Case& task = problem.task;
+  const Sizes s(problem);
+  const T one = 1;
+  const T beta = task.reads_c ? 1 : 0;
+  const T alpha = level1_alpha;
+  const auto size = static_cast<int>(task.sizes[0] * task.sizes[1]);
+  const auto triangular = [=](auto routine) {
+    return [=](Entry<T> at) {
+      routine(CblasColMajor, CblasLeft, CblasLower, CblasNoTrans, CblasNonUnit, s.m, s.n,
+              scalar(one), at.a, s.lda, at.out, s.ldc);
+    };
   };
-  reference::for_type<T>(cblas_sgemm, cblas_dgemm, cblas_cgemm, cblas_zgemm)(
-      CblasColMajor, task.transpose_a ? CblasTrans : CblasNoTrans,
-      task.transpose_b ? CblasTrans : CblasNoTrans, s.m, s.n, s.k, scalar(0), a, s.lda, b, s.ldb,
-      scalar(1), c, s.ldc);
+  std::map<std::string, std::function<void(Entry<T>)>> calls = {
+      {"gemm", [&task, s](Entry<T> at) { call_openblas(task, s, at.a, at.b, at.out); }},
+      {"gemv",
+       [=, &problem](Entry<T> at) {
+         CBLAS(gemv)
+         (CblasColMajor, operation(problem.task.transpose_a), problem.a.rows, problem.a.cols,
+          scalar(one), at.a, s.lda, at.b, 1, scalar(beta), at.out, 1);
+       }},
+      {"symm",
+       [=](Entry<T> at) {
+         CBLAS(symm)
+         (CblasColMajor, CblasLeft, CblasLower, s.m, s.n, scalar(one), at.a, s.lda, at.b, s.ldb,
+          scalar(beta), at.out, s.ldc);
+       }},
+      {"syrk",
+       [=](Entry<T> at) {
+         CBLAS(syrk)
+         (CblasColMajor, CblasLower, CblasNoTrans, s.m, s.k, scalar(one), at.a, s.lda, scalar(beta),
+          at.out, s.ldc);
+       }},
+      {"trmm", triangular(CBLAS(trmm))},
+      {"trsm", triangular(CBLAS(trsm))},
+      {"axpy",
+       [=](Entry<T> at) {
+         CBLAS(axpy)
+         (size, scalar(alpha), at.a, 1, at.out, 1);
+       }},
+      {"scal",
+       [=](Entry<T> at) {
+         CBLAS(scal)
+         (size, scalar(alpha), at.out, 1);
+       }},
+      {"copy", [=](Entry<T> at) {
+         CBLAS(copy)
+         (size, at.a, 1, at.out, 1);
+       }}};
+  if constexpr (weft::Real<T>) {
+    const auto dot = reference::for_type<T>(cblas_sdot, cblas_ddot, 0, 0);
+    const auto nrm2 = reference::for_type<T>(cblas_snrm2, cblas_dnrm2, 0, 0);
+    calls["dot"] = [=](Entry<T> at) { *at.out = dot(size, at.a, 1, at.b, 1); };
+    calls["nrm2"] = [=](Entry<T> at) { *at.out = nrm2(size, at.a, 1); };
+  }
+  return is_product(task) || task.padding == 0 ? calls[task.family] : nullptr;
 }
 
 template <class T>
@@ -223,11 +289,10 @@ void add_cpu_peers(const Problem<T>& problem, Contenders<T>& contenders) {
     return;
   }
   if (family == "ragged") return add_ragged_peers(arrays, contenders);
-  if (family == "gemm") {
-    add_libxsmm(arrays, contenders);
-    contenders.push_back(loop("OpenBLAS", arrays, [s, &problem](Entry<T> at) {
-      call_openblas(problem.task, s, at.a, at.b, at.out);
-    }));
+  if (is_blas(problem.task)) {
+    if (family == "gemm" || family == "gemv") add_libxsmm(arrays, contenders);
+    if (const auto body = openblas_for(problem))
+      contenders.push_back(loop("OpenBLAS", arrays, body));
   } else if (family == "lu") {
     contenders.push_back(loop("LAPACKE", arrays, [s](Entry<T> at) {
       reference::getrf(s.m, s.n, at.out, s.ldc, at.pivots);

@@ -105,39 +105,74 @@ Contender<T> on_arrays(const char* name, const std::shared_ptr<Arrays<T>>& array
           }};
 }
 
+#define CUBLAS(routine) \
+  reference::for_type<T>(cublasS##routine, cublasD##routine, cublasC##routine, cublasZ##routine)
+
+template <class T>
+using Native = decltype(reference::for_type<T>(float{}, double{}, cuComplex{}, cuDoubleComplex{}));
+template <class T>
+Native<T>* one(T* pointer) {
+  return reinterpret_cast<Native<T>*>(pointer);
+}
+template <class T>
+Native<T>** each(const DeviceArray<T*>& all) {
+  return reinterpret_cast<Native<T>**>(all.get());
+}
+
+bool magma_can_run(const Case& task) {
+  return !is_blas(task) || task.family == "gemm" || task.family == "gemv" || task.family == "trsm";
+}
+
+/// It has no batched level 1, but a batch with no gaps is one vector.
+bool cublas_can_run(const Case& task) {
+  if (task.family == "lu") return task.sizes[0] == task.sizes[1];
+  if (task.family == "axpy" || task.family == "scal" || task.family == "copy")
+    return task.padding == 0;
+  return magma_can_run(task);
+}
+
+template <class T>
+cublasStatus_t call_cublas_blas(cublasHandle_t handle, const Problem<T>& problem,
+                                const Arrays<T>& on) {
+  const Sizes& s = on.s;
+  const std::string& family = on.task.family;
+  alignas(16) std::array<T, 2> scalars = {T(is_product(on.task) ? 1 : level1_alpha),
+                                          T(on.task.reads_c ? 1 : 0)};
+  const auto *alpha = one(scalars.data()), *beta = alpha + 1;
+  auto *a = one(on.a.get()), *b = one(on.b.get()), *out = one(on.out.get());
+  const cublasOperation_t on_a = on.task.transpose_a ? CUBLAS_OP_T : CUBLAS_OP_N;
+  const auto size = static_cast<int>(problem.out.size());
+  if (family == "axpy") return CUBLAS(axpy_v2)(handle, size, alpha, a, 1, out, 1);
+  if (family == "scal") return CUBLAS(scal_v2)(handle, size, alpha, out, 1);
+  if (family == "copy") return CUBLAS(copy_v2)(handle, size, a, 1, out, 1);
+  if (family == "trsm") {
+    return CUBLAS(trsmBatched)(handle, CUBLAS_SIDE_LEFT, CUBLAS_FILL_MODE_LOWER, CUBLAS_OP_N,
+                               CUBLAS_DIAG_NON_UNIT, s.m, s.n, alpha, each(on.each_a), s.lda,
+                               each(on.each_out), s.ldc, on.count);
+  }
+  if (family == "gemv") {
+    return CUBLAS(gemvStridedBatched)(handle, on_a, problem.a.rows, problem.a.cols, alpha, a, s.lda,
+                                      problem.a.stride(), b, 1, problem.b.stride(), beta, out, 1,
+                                      problem.out.stride(), on.count);
+  }
+  return CUBLAS(gemmStridedBatched)(handle, on_a, on.task.transpose_b ? CUBLAS_OP_T : CUBLAS_OP_N,
+                                    s.m, s.n, s.k, alpha, a, s.lda, problem.a.stride(), b, s.ldb,
+                                    problem.b.stride(), beta, out, s.ldc, problem.out.stride(),
+                                    on.count);
+}
+
 template <class T>
 void call_cublas(cublasHandle_t handle, const Problem<T>& problem, const Arrays<T>& on) {
-  using Native =
-      decltype(reference::for_type<T>(float{}, double{}, cuComplex{}, cuDoubleComplex{}));
-  const auto one = [](auto* pointer) { return reinterpret_cast<Native*>(pointer); };
-  const auto each = [](const DeviceArray<T*>& all) {
-    return reinterpret_cast<Native**>(all.get());
-  };
+  if (is_blas(on.task)) return check(call_cublas_blas(handle, problem, on), "cuBLAS");
   const Sizes& s = on.s;
-  if (on.task.family == "gemm") {
-    alignas(16) std::array<T, 2> scalars = {T(1), T(on.task.reads_c ? 1 : 0)};
-    check(
-        reference::for_type<T>(cublasSgemmStridedBatched, cublasDgemmStridedBatched,
-                               cublasCgemmStridedBatched, cublasZgemmStridedBatched)(
-            handle, on.task.transpose_a ? CUBLAS_OP_T : CUBLAS_OP_N,
-            on.task.transpose_b ? CUBLAS_OP_T : CUBLAS_OP_N, s.m, s.n, s.k, one(scalars.data()),
-            one(on.a.get()), s.lda, problem.a.stride(), one(on.b.get()), s.ldb, problem.b.stride(),
-            one(&scalars[1]), one(on.out.get()), s.ldc, problem.out.stride(), on.count),
-        "gemmStridedBatched");
-    return;
-  }
   const bool solves = on.task.family == "solve";
-  check(reference::for_type<T>(cublasSgetrfBatched, cublasDgetrfBatched, cublasCgetrfBatched,
-                               cublasZgetrfBatched)(
-            handle, s.m, each(solves ? on.each_a : on.each_out), solves ? s.lda : s.ldc,
-            on.pivots.get(), on.info.get(), on.count),
+  check(CUBLAS(getrfBatched)(handle, s.m, each(solves ? on.each_a : on.each_out),
+                             solves ? s.lda : s.ldc, on.pivots.get(), on.info.get(), on.count),
         "getrfBatched");
   if (!solves) return;
   int info = 0;
-  check(reference::for_type<T>(cublasSgetrsBatched, cublasDgetrsBatched, cublasCgetrsBatched,
-                               cublasZgetrsBatched)(handle, CUBLAS_OP_N, s.m, s.n, each(on.each_a),
-                                                    s.lda, on.pivots.get(), each(on.each_out),
-                                                    s.ldc, &info, on.count),
+  check(CUBLAS(getrsBatched)(handle, CUBLAS_OP_N, s.m, s.n, each(on.each_a), s.lda, on.pivots.get(),
+                             each(on.each_out), s.ldc, &info, on.count),
         "getrsBatched");
 }
 
@@ -238,8 +273,9 @@ class Magma {
 
   template <class T>
   void run(const Arrays<T>& on) const {
-    const auto name = [](const char* routine) {
-      return fmt::format("magma_{}{}_batched", reference::for_type<T>('s', 'd', 'c', 'z'), routine);
+    const auto name = [](const char* routine, const char* prefix = "magma") {
+      return fmt::format("{}_{}{}_batched", prefix, reference::for_type<T>('s', 'd', 'c', 'z'),
+                         routine);
     };
     const auto operation = [](bool transposed) { return transposed ? 112 : 111; };
     const Sizes& s = on.s;
@@ -248,6 +284,18 @@ class Magma {
                  s.n, s.k, T(1), on.each_a.get(), s.lda, on.each_b.get(), s.ldb,
                  T(on.task.reads_c ? 1 : 0), on.each_out.get(), s.ldc, on.count, queue_);
       return;
+    }
+    if (on.task.family == "gemv") {
+      const bool turned = on.task.transpose_a;
+      return call<void>(name("gemv", "magmablas"), operation(turned), turned ? s.k : s.m,
+                        turned ? s.m : s.k, T(1), on.each_a.get(), s.lda, on.each_b.get(), 1,
+                        T(on.task.reads_c ? 1 : 0), on.each_out.get(), 1, on.count, queue_);
+    }
+    if (on.task.family == "trsm") {
+      constexpr int left = 141, lower = 122, stored_diagonal = 131;
+      return call<void>(name("trsm", "magmablas"), left, lower, operation(false), stored_diagonal,
+                        s.m, s.n, T(1), on.each_a.get(), s.lda, on.each_out.get(), s.ldc, on.count,
+                        queue_);
     }
     const bool solves = on.task.family == "solve";
     call<int>(name("getrf"), s.m, solves ? s.m : s.n, (solves ? on.each_a : on.each_out).get(),
@@ -287,7 +335,8 @@ const Magma* magma() {
 
 template <class T>
 void add_nvidia_peers(const Problem<T>& problem, Contenders<T>& contenders) {
-  if (problem.task.family == "stencil") return;
+  if (problem.task.family == "stencil" || (is_blas(problem.task) && !cublas_can_run(problem.task)))
+    return;
   const auto arrays = std::make_shared<Arrays<T>>(problem);
   if (problem.task.family == "ragged") {
     if constexpr (weft::Real<T>) {
@@ -298,11 +347,11 @@ void add_nvidia_peers(const Problem<T>& problem, Contenders<T>& contenders) {
     return;
   }
   if (!problem.task.host.empty()) return add_host_peers(cublas(), problem, arrays, contenders);
-  if (problem.task.family != "lu" || problem.out.rows == problem.out.cols) {
+  if (cublas_can_run(problem.task)) {
     contenders.push_back(on_arrays(
         "cuBLAS", arrays, [&problem](const Arrays<T>& on) { call_cublas(cublas(), problem, on); }));
   }
-  if (magma() != nullptr) {
+  if (magma() != nullptr && magma_can_run(problem.task)) {
     contenders.push_back(on_arrays("MAGMA", arrays, [](const Arrays<T>& on) { magma()->run(on); }));
   }
 }

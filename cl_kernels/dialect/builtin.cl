@@ -28,6 +28,7 @@
 #endif
 
 // Hints, for compilers that have them.
+#define CACHE_LINE 64
 #if TEAM_IS_ONE_ITEM && defined(__clang__)
 #define PREFETCH(pointer) __builtin_prefetch((const void*)(size_t)(pointer))
 #define STORE_PAST_CACHE(value, pointer) __builtin_nontemporal_store(value, pointer)

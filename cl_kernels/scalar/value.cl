@@ -53,7 +53,11 @@ INLINE Value not_a_number(void) { return make_value(NAN, NAN); }
 INLINE Value conjugated_if(long conjugate, Value a) {
   return make_value(a.re, conjugate ? -a.im : a.im);
 }
+INLINE Element one_element(void) { return (Element)((Real)1, (Real)0); }
+INLINE Value real_part(Value a) { return make_value(a.re, 0); }
+INLINE Reals part_at(Value a, int part) { return part == 0 ? a.re : a.im; }
 INLINE Value negated(Value a) { return make_value(-a.re, -a.im); }
+INLINE Value sum_of(Value a, Value b) { return make_value(a.re + b.re, a.im + b.im); }
 INLINE Value scaled(Value a, Reals by) { return make_value(a.re * by, a.im * by); }
 INLINE Value product(Value a, Value b) {
   return make_value(fma(a.re, b.re, -(a.im * b.im)), fma(a.re, b.im, a.im * b.re));
@@ -77,7 +81,11 @@ INLINE Value value_of(Element element) { return element; }
 INLINE Value real_value(Real real) { return real; }
 INLINE Value not_a_number(void) { return NAN; }
 INLINE Value conjugated_if(long conjugate, Value a) { return a; }
+INLINE Element one_element(void) { return 1; }
+INLINE Value real_part(Value a) { return a; }
+INLINE Reals part_at(Value a, int part) { return a; }
 INLINE Value negated(Value a) { return -a; }
+INLINE Value sum_of(Value a, Value b) { return a + b; }
 INLINE Value scaled(Value a, Reals by) { return a * by; }
 INLINE Value product(Value a, Value b) { return a * b; }
 INLINE Value multiply_add(Value a, Value b, Value c) { return fma(a, b, c); }

@@ -4,12 +4,11 @@
 
 #define UNROLL_DEPTH UNROLL
 #define TEAM_SIZE (TEAM_ROWS * TEAM_COLS)
-#define RIGHT_START (DEPTH * LEFT_PITCH)
 
 // For each team, A's panel and then B's, both column-major. The tile of C takes their place.
 typedef struct {
   Element at[TEAMS * TEAM_PITCH] __attribute__((aligned(16)));
-} Panels;
+} Scratch;
 
 // Consecutive elements that one instruction moves: to and from global memory, and out of a panel.
 typedef Element Elements1;
@@ -20,24 +19,24 @@ typedef PASTE(REAL, 2) Elements2;
 typedef PASTE(REAL, 4) Elements4;
 #endif
 typedef PASTE(Elements, CHUNK) ChunkReals;
-typedef PASTE(Elements, RUN) RunReals;
 
 typedef union {
   ChunkReals all;
   Element at[CHUNK];
 } Chunk;
 
-typedef union {
-  RunReals all;
-  Element at[RUN];
-} Run;
-
 // Unrolled callers read the same run for several elements, which the compiler does once.
-INLINE Value from_run(local const Element* first, int index) {
-  Run run;
-  run.all = ((local const RunReals*)first)[index / RUN];
-  return value_of(run.at[index % RUN]);
-}
+#define FROM_RUN(name, RUN)                                            \
+  INLINE Value name(local const Element* first, int index) {           \
+    union {                                                            \
+      PASTE(Elements, RUN) all;                                        \
+      Element at[RUN];                                                 \
+    } run;                                                             \
+    run.all = ((local const PASTE(Elements, RUN)*)first)[index / RUN]; \
+    return value_of(run.at[index % RUN]);                              \
+  }
+FROM_RUN(from_left_run, LEFT_RUN)
+FROM_RUN(from_right_run, RIGHT_RUN)
 
 // The chunks that one work-item moves, of TEAMS matrices of this size.
 #define TURNS(rows, cols) CEIL_DIV(TEAMS*(rows) * (cols), CHUNK * GROUP_SIZE)
@@ -47,16 +46,12 @@ typedef struct {
   long offset;  // In the window, in chunks.
 } Spot;
 
-INLINE bool is_row_major(Window window) { return window.step.row != 1; }
-
-// Where this work-item's chunk of `turn` starts. Those that are left over repeat the last chunk.
-INLINE Spot spot_of(Window window, int turn, uint rows, uint cols) {
+// Where chunk `number` starts, of TEAMS matrices of this size.
+INLINE Spot spot_at(Window window, uint number, uint rows, uint cols) {
   const uint chunks = rows * cols / CHUNK;
-  uint number = turn * GROUP_SIZE + (uint)get_local_id(0);
-  if ((turn + 1) * GROUP_SIZE > TEAMS * chunks) number = min(number, TEAMS * chunks - 1);
   const uint within = number % chunks * CHUNK;
   const Strides step = window.step;
-  const bool by_rows = is_row_major(window);
+  const bool by_rows = window.form.by_rows;
   Spot spot;
   spot.team = number / chunks;
   spot.row = by_rows ? within / cols : within % rows;
@@ -65,6 +60,23 @@ INLINE Spot spot_of(Window window, int turn, uint rows, uint cols) {
   spot.offset =
       tight ? number
             : (ulong)(spot.team * step.entry + spot.row * step.row + spot.col * step.col) / CHUNK;
+  return spot;
+}
+
+// Where this work-item's chunk of `turn` starts. Those that are left over repeat the last chunk.
+INLINE Spot spot_of(Window window, int turn, uint rows, uint cols) {
+  const uint chunks = rows * cols / CHUNK;
+  const uint number = turn * GROUP_SIZE + (uint)get_local_id(0);
+  if ((turn + 1) * GROUP_SIZE > TEAMS * chunks)
+    return spot_at(window, min(number, TEAMS * chunks - 1), rows, cols);
+  const bool turns_are_alike = GROUP_SIZE * CHUNK % (window.form.by_rows ? cols : rows) == 0 &&
+                               (chunks % GROUP_SIZE == 0 || GROUP_SIZE % chunks == 0);
+  if (!turns_are_alike) return spot_at(window, number, rows, cols);
+  // The turns then differ by constants, which take no registers.
+  const Spot mine = spot_at(window, get_local_id(0), rows, cols);
+  const Spot shift = spot_at(window, turn * GROUP_SIZE, rows, cols);
+  const Spot spot = {mine.team + shift.team, mine.row + shift.row, mine.col + shift.col,
+                     mine.offset + shift.offset};
   return spot;
 }
 
@@ -77,12 +89,32 @@ INLINE global ChunkReals* chunk_at(Window window, Spot spot) {
 }
 
 // Has no branches, so that all loads are in flight at once: a spot outside reads the first chunk.
+// The chunks of a symmetric matrix are single elements.
 INLINE void fetch(Chunk* chunks, Window window, int rows, int cols) {
   UNROLL
   for (int turn = 0; turn < TURNS(rows, cols); ++turn) {
     Spot spot = spot_of(window, turn, rows, cols);
-    if (!is_inside(window, spot)) spot.offset = 0;
-    chunks[turn].all = *chunk_at(window, spot);
+    if (!is_inside(window, spot)) spot.offset = spot.team = spot.row = spot.col = 0;
+    chunks[turn].all = window.form.one_triangle
+                           ? *(global ChunkReals*)source_of(window, spot.team, spot.row, spot.col)
+                           : *chunk_at(window, spot);
+  }
+}
+
+// Moves a chunk into a panel, or out of it.
+INLINE void exchange(local Element* panel, int pitch, Window window, Spot spot, Chunk* chunk,
+                     bool inwards) {
+  local Element* first = panel + spot.team * TEAM_PITCH + spot.col * pitch + spot.row;
+  if (!window.form.by_rows && pitch % CHUNK == 0) {
+    if (inwards) *(local ChunkReals*)first = chunk->all;
+    if (!inwards) chunk->all = *(local ChunkReals*)first;
+    return;
+  }
+  UNROLL
+  for (int i = 0; i < CHUNK; ++i) {
+    local Element* element = first + i * (window.form.by_rows ? pitch : 1);
+    if (inwards) *element = chunk->at[i];
+    if (!inwards) chunk->at[i] = *element;
   }
 }
 
@@ -92,51 +124,60 @@ INLINE void put(local Element* panel, int pitch, const Chunk* chunks, Window win
   for (int turn = 0; turn < TURNS(rows, cols); ++turn) {
     const Spot spot = spot_of(window, turn, rows, cols);
     const bool is_padding = spot.row >= window.rows || spot.col >= window.cols;
-    local Element* first = panel + spot.team * TEAM_PITCH + spot.col * pitch + spot.row;
     Chunk chunk;
     UNROLL
     for (int i = 0; i < CHUNK; ++i) {
-      const Value value = conjugated_if(window.conjugated, value_of(chunks[turn].at[i]));
+      const Value value = as_shown(window, spot.row, spot.col, value_of(chunks[turn].at[i]));
       chunk.at[i] = element_of(choose(is_padding, real_value(0), value));
-      if (is_row_major(window)) first[i * pitch] = chunk.at[i];
     }
-    if (!is_row_major(window)) *(local ChunkReals*)first = chunk.all;
+    exchange(panel, pitch, window, spot, &chunk, true);
   }
 }
 
 // Work-items that only fill up the last warp repeat the last team's reads, and store nothing.
 INLINE int my_team(void) { return min((uint)get_local_id(0) / TEAM_SIZE, (uint)TEAMS - 1); }
-INLINE int my_row(int strip) { return (uint)get_local_id(0) % TEAM_ROWS * TILE_STRIPS + strip; }
+INLINE int my_row(int strip) {
+  return ((uint)get_local_id(0) % TEAM_ROWS + strip / LEFT_RUN * TEAM_ROWS) * LEFT_RUN +
+         strip % LEFT_RUN;
+}
 INLINE int my_col(int col) {
   return (uint)get_local_id(0) / TEAM_ROWS % TEAM_COLS + col * TEAM_COLS;
 }
 
 INLINE int panel_depth(Window left) { return DEPTH; }
+INLINE void hold_loads(Value* sum) {}
 
-INLINE void stage_panels(local Panels* panels, Window left, Window right, long rows_above,
-                         int sweep, bool left_is_new) {
+// Lets the group read what it has stored.
+INLINE void share_stores(void) { barrier(CLK_GLOBAL_MEM_FENCE); }
+
+INLINE void stage(local Scratch* panels, Window left, Window right, bool has_right) {
   Chunk left_chunks[TURNS(BLOCK_ROWS, DEPTH)];
   Chunk right_chunks[TURNS(DEPTH, SWEEP_COLS)];
   fetch(left_chunks, left, BLOCK_ROWS, DEPTH);
-  fetch(right_chunks, right, DEPTH, SWEEP_COLS);
+  if (has_right) fetch(right_chunks, right, DEPTH, SWEEP_COLS);
   barrier(CLK_LOCAL_MEM_FENCE);
   put(panels->at, LEFT_PITCH, left_chunks, left, BLOCK_ROWS, DEPTH);
-  put(panels->at + RIGHT_START, RIGHT_PITCH, right_chunks, right, DEPTH, SWEEP_COLS);
+  if (has_right) put(panels->at + RIGHT_START, RIGHT_PITCH, right_chunks, right, DEPTH, SWEEP_COLS);
   barrier(CLK_LOCAL_MEM_FENCE);
 }
 
-INLINE Value left_strip(local const Panels* panels, Window left, long rows_above, int strip,
-                        int step) {
-  return from_run(&panels->at[my_team() * TEAM_PITCH + step * LEFT_PITCH + my_row(0)], strip);
+INLINE void stage_left(local Scratch* panels, Window left) { stage(panels, left, left, false); }
+INLINE void stage_panels(local Scratch* panels, Window left, Window right, bool left_is_new) {
+  stage(panels, left, right, true);
 }
 
-INLINE Value right_value(local const Panels* panels, Window right, int step, int col) {
-  return from_run(&panels->at[my_team() * TEAM_PITCH + RIGHT_START + my_col(col) * RIGHT_PITCH],
-                  step);
+INLINE Value left_strip(local const Scratch* panels, Window left, int strip, int step) {
+  local const Element* column = &panels->at[my_team() * TEAM_PITCH + step * LEFT_PITCH];
+  return from_left_run(column + my_row(strip - strip % LEFT_RUN), strip % LEFT_RUN);
 }
 
-INLINE void store_tile(local Panels* panels, Window out, long rows_above,
-                       Value sums[TILE_COLS][TILE_STRIPS], Update update) {
+INLINE Value right_value(local const Scratch* panels, Window right, int step, int col) {
+  return from_right_run(
+      &panels->at[my_team() * TEAM_PITCH + RIGHT_START + my_col(col) * RIGHT_PITCH], step);
+}
+
+INLINE void store_tile(local Scratch* panels, Window out, Value sums[TILE_COLS][TILE_STRIPS],
+                       Update update) {
   Chunk old[TURNS(BLOCK_ROWS, SWEEP_COLS)];
   if (update.reads_old) fetch(old, out, BLOCK_ROWS, SWEEP_COLS);
 
@@ -156,14 +197,14 @@ INLINE void store_tile(local Panels* panels, Window out, long rows_above,
   UNROLL
   for (int turn = 0; turn < TURNS(BLOCK_ROWS, SWEEP_COLS); ++turn) {
     const Spot spot = spot_of(out, turn, BLOCK_ROWS, SWEEP_COLS);
-    if (!is_inside(out, spot)) continue;
+    if (!is_inside(out, spot) || !is_stored(out, spot.row, spot.col)) continue;
     Chunk chunk;
-    chunk.all =
-        *(local ChunkReals*)&panels->at[spot.team * TEAM_PITCH + spot.col * LEFT_PITCH + spot.row];
+    exchange(panels->at, LEFT_PITCH, out, spot, &chunk, false);
     UNROLL
     for (int i = 0; i < CHUNK; ++i) {
       const Value before = update.reads_old ? value_of(old[turn].at[i]) : real_value(0);
-      chunk.at[i] = element_of(updated(update, value_of(chunk.at[i]), before));
+      const Value value = updated(update, value_of(chunk.at[i]), before);
+      chunk.at[i] = element_of(real_if_diagonal(out, spot.row, spot.col, value));
     }
     *chunk_at(out, spot) = chunk.all;
   }

@@ -7,19 +7,15 @@
 
 #define SQUARES_ACROSS (TILE_COLS / 2)
 #define QUADS (DEPTH / 4)
-#define BLOCKS_IN_GROUP (GROUP_SIZE / 32)
 
 typedef struct {
   char unused;
-} Panels;
+} Scratch;
 
 typedef struct {
   double part[PARTS];
 } Sum;
 
-INLINE uint my_block(void) {
-  return get_group_id(0) * BLOCKS_IN_GROUP + (uint)get_local_id(0) / 32;
-}
 INLINE int my_line(void) { return (uint)get_local_id(0) % 32 / 4; }
 INLINE int my_step(void) { return (uint)get_local_id(0) % 4; }
 
@@ -36,15 +32,22 @@ INLINE Sum zero_sum(void) {
 #define SUFFIX ".f64"
 #endif
 
+#if HINT & 1
+#define LD "ld.global.L2::256B"
+#elif HINT & 4
+#define LD "ld.global.cs"
+#else
+#define LD "ld.global"
+#endif
 // Zero unless it is `wanted`. A branch here would keep the loads from being in flight together.
 INLINE Value load_if(bool wanted, global const Element* from) {
   Value value = real_value(0);
 #if COMPLEX
-  asm volatile("{ .reg .pred p; setp.ne.s32 p, %3, 0; @p ld.global.v2" SUFFIX " {%0, %1}, [%2]; }"
+  asm volatile("{ .reg .pred p; setp.ne.s32 p, %3, 0; @p " LD ".v2" SUFFIX " {%0, %1}, [%2]; }"
                : REGISTER(value.re), REGISTER(value.im)
                : "l"(from), "r"((int)wanted));
 #else
-  asm volatile("{ .reg .pred p; setp.ne.s32 p, %2, 0; @p ld.global" SUFFIX " %0, [%1]; }"
+  asm volatile("{ .reg .pred p; setp.ne.s32 p, %2, 0; @p " LD SUFFIX " %0, [%1]; }"
                : REGISTER(value)
                : "l"(from), "r"((int)wanted));
 #endif
@@ -98,10 +101,9 @@ INLINE void multiply_strips(Sum* first, Sum* second, const Sum* strips, Sum fact
 #endif
 }
 
-INLINE void multiply_panels(local Panels* panels, Window left, Window right, long rows_above,
-                            int sweep, bool left_is_new, Sum sums[TILE_COLS][TILE_STRIPS]) {
-  global const Element* my_left = element_at(left, 0, my_line(), my_step());
-  global const Element* my_right = element_at(right, 0, my_step(), my_line());
+INLINE void multiply_panels(local Scratch* panels, Window left, Window right, bool left_is_new, Trickle* trickle, Sum sums[TILE_COLS][TILE_STRIPS]) {
+  const Window my_left = part_of(left, my_line(), my_step(), 0, 0);
+  const Window my_right = part_of(right, my_step(), my_line(), 0, 0);
   Value lefts[QUADS][TILE_STRIPS];
   Value rights[QUADS][SQUARES_ACROSS];
   UNROLL
@@ -109,13 +111,13 @@ INLINE void multiply_panels(local Panels* panels, Window left, Window right, lon
     const bool has_step = 4 * q + my_step() < left.cols;
     UNROLL
     for (int i = 0; i < TILE_STRIPS; ++i) {
-      lefts[q][i] = load_if(has_step && 8 * i + my_line() < left.rows,
-                            my_left + 8 * i * left.step.row + 4 * q * left.step.col);
+      lefts[q][i] =
+          load_if(has_step && 8 * i + my_line() < left.rows, source_of(my_left, 0, 8 * i, 4 * q));
     }
     UNROLL
     for (int j = 0; j < SQUARES_ACROSS; ++j) {
       rights[q][j] = load_if(has_step && 8 * j + my_line() < right.cols,
-                             my_right + 4 * q * right.step.row + 8 * j * right.step.col);
+                             element_at(my_right, 0, 4 * q, 8 * j));
     }
   }
   UNROLL
@@ -124,7 +126,7 @@ INLINE void multiply_panels(local Panels* panels, Window left, Window right, lon
     Sum strips[TILE_STRIPS];
     UNROLL
     for (int i = 0; i < TILE_STRIPS; ++i)
-      strips[i] = widened(conjugated_if(left.conjugated, lefts[q][i]));
+      strips[i] = widened(as_shown(my_left, 8 * i, 4 * q, lefts[q][i]));
     UNROLL
     for (int j = 0; j < SQUARES_ACROSS; ++j) {
       if (j > 0 && 8 * j >= right.cols) continue;
@@ -138,27 +140,34 @@ INLINE void multiply_panels(local Panels* panels, Window left, Window right, lon
   }
 }
 
-INLINE void store_tile(local Panels* panels, Window out, long rows_above,
-                       Sum sums[TILE_COLS][TILE_STRIPS], Update update) {
+INLINE void store_tile(local Scratch* panels, Window out, Sum sums[TILE_COLS][TILE_STRIPS],
+                       Update update) {
   UNROLL
   for (int square = 0; square < SQUARES_ACROSS; ++square) {
     if (8 * square >= out.cols) continue;
     const int first_col = 8 * square + 2 * my_step();
-    global Element* mine = element_at(out, 0, my_line(), first_col);
+    const Window mine =
+        part_of(out, my_line(), first_col, out.rows - my_line(), out.cols - first_col);
     Value old[2][TILE_STRIPS];
     UNROLL
     for (int at = 0; at < 2 * TILE_STRIPS; ++at) {
       const int j = at / TILE_STRIPS, i = at % TILE_STRIPS;
-      const bool is_inside = first_col + j < out.cols && 8 * i + my_line() < out.rows;
+      const bool is_inside = j < mine.cols && 8 * i < mine.rows;
       old[j][i] =
-          update.reads_old ? load_if(is_inside, mine + 8 * i + j * out.step.col) : real_value(0);
+          update.reads_old ? load_if(is_inside, element_at(mine, 0, 8 * i, j)) : real_value(0);
     }
     UNROLL
     for (int at = 0; at < 2 * TILE_STRIPS; ++at) {
       const int j = at / TILE_STRIPS, i = at % TILE_STRIPS;
       const Value value = updated(update, rounded(sums[2 * square + j][i]), old[j][i]);
-      if (first_col + j < out.cols && 8 * i + my_line() < out.rows)
-        mine[8 * i + j * out.step.col] = element_of(value);
+      if (j < mine.cols && 8 * i < mine.rows && is_stored(mine, 8 * i, j))
+        {
+#if (HINT & 2) && !COMPLEX && REAL_BITS == 64
+ asm volatile("st.global.cs.f64 [%0], %1;" :: "l"(element_at(mine, 0, 8 * i, j)), "d"(value));
+#else
+*element_at(mine, 0, 8 * i, j) = element_of(real_if_diagonal(mine, 8 * i, j, value));
+#endif
+}
     }
   }
 }

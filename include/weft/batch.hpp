@@ -21,6 +21,13 @@ struct Shape {
   Index cols = 0;
 };
 
+/// The part of a matrix that starts at (`row`, `col`).
+struct Submatrix {
+  Index row = 0;
+  Index col = 0;
+  Shape shape;
+};
+
 namespace detail {
 
 class RaggedShapes;
@@ -36,7 +43,7 @@ struct BatchView {
   Index leading = 0;  ///< From one column to the next.
   Index stride = 0;   ///< From one entry to the next; 0 in a broadcast.
 
-  // Ragged batches only.
+  // Ragged batches and picks only.
   std::shared_ptr<const RaggedShapes> ragged;
   Index first_entry = 0;
 
@@ -53,6 +60,9 @@ BatchView as_batch(const BufferView& values, std::span<const Shape> shapes, Sour
 BufferView as_buffer(const BatchView& view, SourceLocation where);
 BatchView slice(const BatchView& view, Index first, Index count, SourceLocation where);
 BatchView block(const BatchView& view, Index row, Index col, Shape shape, SourceLocation where);
+BatchView blocks(const BatchView& view, std::span<const Submatrix> parts, SourceLocation where);
+BatchView pick(const BatchView& view, std::span<const Index> entries, SourceLocation where);
+BatchView pick(const BatchView& view, std::span<const std::int32_t> entries, SourceLocation where);
 BatchView broadcast(const BatchView& view, Index count, SourceLocation where);
 void assign(const BatchView& view, std::span<const std::byte> values, Placement placement,
             SourceLocation where);
@@ -91,10 +101,24 @@ class Batch {
   Batch slice(Index first, Index count, SourceLocation where = SourceLocation::current()) const {
     return Batch(detail::slice(view_, first, count, where));
   }
-  /// The part of every entry that starts at (`row`, `col`). For uniform batches.
+  /// The part of every entry that starts at (`row`, `col`).
   Batch block(Index row, Index col, Shape shape,
               SourceLocation where = SourceLocation::current()) const {
     return Batch(detail::block(view_, row, col, shape, where));
+  }
+  /// A part of its own of each entry.
+  Batch blocks(std::span<const Submatrix> parts,
+               SourceLocation where = SourceLocation::current()) const {
+    return Batch(detail::blocks(view_, parts, where));
+  }
+  /// The entries with these indices, in any order and any number of times.
+  Batch pick(std::span<const Index> entries,
+             SourceLocation where = SourceLocation::current()) const {
+    return Batch(detail::pick(view_, entries, where));
+  }
+  Batch pick(std::span<const std::int32_t> entries,
+             SourceLocation where = SourceLocation::current()) const {
+    return Batch(detail::pick(view_, entries, where));
   }
   /// This batch's only entry, `count` times over. For inputs.
   Batch broadcast(Index count, SourceLocation where = SourceLocation::current()) const {
@@ -112,7 +136,7 @@ class Batch {
   }
   Batch adjoint() const { return transposed().conjugated(); }
 
-  /// The same values as one array, for kernels. Not for blocks, broadcasts or transposed views.
+  /// The same values as one array, for kernels. Not for views with gaps or another order.
   Buffer<T> values(SourceLocation where = SourceLocation::current()) const {
     return Buffer<T>(detail::as_buffer(view_, where));
   }

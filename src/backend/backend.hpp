@@ -14,7 +14,7 @@
 
 #include "weft/device.hpp"
 
-/// The seam between weft and a driver. It knows no linear algebra. Failures are thrown as Errors.
+/// The seam between weft and a driver. It does no linear algebra. Failures are thrown as Errors.
 namespace weft::backend {
 
 enum class Api { opencl, cuda };
@@ -32,6 +32,7 @@ struct DeviceInfo {
   Mapping mapping = Mapping::group;
   std::string card;      ///< Equal for one card under both APIs; empty if unknown.
   std::string compiler;  ///< Changes whenever compiled kernels may no longer fit.
+  std::string library;   ///< The vendor's BLAS that `load_product` calls; empty if there is none.
   int nvidia_arch = 0;   ///< 90 for sm_90.
   Index max_allocation = 0;
   Index local_bytes = 0;
@@ -75,6 +76,7 @@ class Kernel : public Resource {
  public:
   std::string name;
   Index max_group = 0;
+  bool is_routine = false;  ///< Its launch is a call of a library, on the same queue.
 };
 
 /// A buffer, which a kernel sees from `offset` bytes in; or `size` bytes at `offset` in `values`.
@@ -177,6 +179,8 @@ class Device : public Resource {
   /// Turns source in this API's language into a binary for `load`.
   virtual std::string compile(const std::string& source) = 0;
   virtual std::unique_ptr<Kernel> load(const std::string& binary, const std::string& name) = 0;
+  /// The library's matrix product; vendor.hpp has its arguments.
+  virtual std::unique_ptr<Kernel> load_product(detail::ElementType type) = 0;
   virtual std::unique_ptr<Graph> bake(std::vector<Node> nodes) = 0;
   virtual std::unique_ptr<Queue> make_queue(bool timed) = 0;
   /// Whether its queues can copy straight into the memory of `other`. Under the context's lock.

@@ -102,9 +102,9 @@ Region Geometry::folded(Interval offsets) const {
   return {std::move(boxes), offsets};
 }
 
-Region Geometry::region(const Strided& elements) const {
+std::optional<Region> Geometry::folded(const Strided& elements) const {
   const auto& [first, length, runs, pitches] = elements;
-  if (length == 0 || runs[0] == 0 || runs[1] == 0) return {};
+  if (length == 0 || runs[0] == 0 || runs[1] == 0) return Region();
   const Interval span{first,
                       first + (runs[0] - 1) * pitches[0] + (runs[1] - 1) * pitches[1] + length};
   if (span.size() == length * runs[0] * runs[1]) return region(span);
@@ -113,16 +113,35 @@ Region Geometry::region(const Strided& elements) const {
   const Box box = {{{x, x + length}, {y, y + runs[0]}, {z, z + runs[1]}}};
   const bool pitches_match = (runs[0] == 1 || pitches[0] == offset(0, 1, 0)) &&
                              (runs[1] == 1 || pitches[1] == offset(0, 0, 1));
-  if (pitches_match && intersection(box, whole()) == box) return {box, span};
+  if (pitches_match && intersection(box, whole()) == box) return Region(box, span);
+  return std::nullopt;
+}
 
+Region Geometry::region(const Strided& elements) const {
+  if (std::optional<Region> few = folded(elements)) return std::move(*few);
+  const auto& [first, length, runs, pitches] = elements;
   std::vector<Box> boxes;
+  Index begin = first;
   for (Index group = 0; group < runs[1]; ++group) {
     for (Index run = 0; run < runs[0]; ++run) {
-      const Index begin = first + run * pitches[0] + group * pitches[1];
+      begin = first + run * pitches[0] + group * pitches[1];
       append_boxes(*this, {begin, begin + length}, boxes);
     }
   }
-  return {std::move(boxes), span};
+  return {std::move(boxes), {first, begin + length}};
+}
+
+Region Geometry::region(std::vector<Interval> runs) const {
+  if (runs.empty()) return {};
+  std::ranges::sort(runs);
+  std::vector<Box> boxes;
+  Interval joined = runs.front();
+  for (const Interval run : runs) {
+    if (run.begin > joined.end) append_boxes(*this, std::exchange(joined, run), boxes);
+    joined.end = std::max(joined.end, run.end);
+  }
+  append_boxes(*this, joined, boxes);
+  return {std::move(boxes), {runs.front().begin, joined.end}};
 }
 
 }  // namespace weft::detail

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <compare>
+#include <optional>
 #include <span>
 #include <utility>
 #include <vector>
@@ -29,6 +30,12 @@ inline Interval intersection(Interval a, Interval b) {
 inline bool overlap(Interval a, Interval b) { return !intersection(a, b).empty(); }
 inline Interval hull(Interval a, Interval b) {
   return {std::min(a.begin, b.begin), std::max(a.end, b.end)};
+}
+
+/// The same, but an empty interval does not count.
+inline Interval hull_of_filled(Interval a, Interval b) {
+  if (b.empty()) return a;
+  return a.empty() ? b : hull(a, b);
 }
 
 /// An interval on each axis; axis 0 varies fastest in memory.
@@ -90,8 +97,12 @@ struct Geometry {
     if (extents[1] * extents[2] == 1) return {Box{{offsets, {0, 1}, {0, 1}}}, offsets};
     return folded(offsets);
   }
-  /// One box where the pitches are this geometry's; otherwise boxes for every run.
+  /// Few boxes, unless there are gaps and the pitches are not this geometry's: then none.
+  std::optional<Region> folded(const Strided& elements) const;
+  /// The same, or else boxes for every run.
   Region region(const Strided& elements) const;
+  /// The union of runs, which may overlap and come in any order.
+  Region region(std::vector<Interval> runs) const;
 
  private:
   Region folded(Interval offsets) const;

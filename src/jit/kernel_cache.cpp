@@ -59,7 +59,22 @@ backend::Kernel& KernelCache::get(const Source& source) {
   return known != nullptr ? *known : load(key, source);
 }
 
+backend::Kernel& KernelCache::product(detail::ElementType type) {
+  const std::string& library = device_->info.library;
+  const std::string key = library + static_cast<char>(type.kind) + static_cast<char>(type.bytes);
+  if (backend::Kernel* known = find(key)) return *known;
+  const std::lock_guard turn(turn_for(key));
+  if (backend::Kernel* known = find(key)) return *known;
+  const double start = backend::now();
+  std::unique_ptr<backend::Kernel> kernel = device_->load_product(type);
+  kernel->name = library + " gemm";
+  on_compile_(kernel->name, {start, backend::now()});
+  const std::lock_guard lock(mutex_);
+  return *kernels_.emplace(key, std::move(kernel)).first->second;
+}
+
 backend::Kernel* KernelCache::batched(const backend::Launch& launch) {
+  if (launch.kernel->is_routine) return nullptr;
   std::shared_lock lock(mutex_);
   const Source& source = sources_.at(launch.kernel);
   lock.unlock();

@@ -43,8 +43,14 @@ class KernelCache {
 
   backend::Kernel& get(const Variant& variant);
   backend::Kernel& get(const Source& source);
+  /// The product of the device's library.
+  backend::Kernel& product(detail::ElementType type);
   /// The kernel for batches of launches like this one, or null if its source allows none.
   backend::Kernel* batched(const backend::Launch& launch);
+  Index size() {
+    const std::shared_lock lock(mutex_);
+    return std::ssize(kernels_);
+  }
 
  private:
   backend::Kernel* find(const std::string& key);

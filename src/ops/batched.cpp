@@ -27,17 +27,22 @@ Index entry_from(const BatchView& view, Index offset) {
   return open.begin;
 }
 
-/// Each entry goes where its first element lives. Empty if most of the batch has no home.
+/// Each entry goes where its first element lives; those of a scattered view stay together. Empty if
+/// most of the batch has no home.
 std::vector<Share> follow(Runtime& runtime, const BatchView& view, std::span<const int> devices) {
   std::vector<Share> shares;
   if (!view.ragged && view.stride == 0) return shares;
-  const Region region = region_of(view);
-  const Whereabouts found = runtime.whereabouts(view.storage->storage(), region);
+  const Interval all{0, view.count};
+  Storage& storage = view.storage->storage();
+  const Region region =
+      is_fragmented(view, all) ? storage.geometry.region(span_of(view, all)) : region_of(view);
+  const Whereabouts found = runtime.whereabouts(storage, region);
   if (found.device == host) return shares;
-  if (found.is_whole && std::ranges::count(devices, found.device) != 0)
+  if ((found.is_whole || is_scattered(view)) && std::ranges::count(devices, found.device) != 0)
     return {{found.device, {0, view.count}}};
+  if (is_scattered(view)) return shares;
   Index at_home = 0;
-  for (const Stretch& home : runtime.homes(view.storage->storage(), region)) {
+  for (const Stretch& home : runtime.homes(storage, region)) {
     if (std::ranges::count(devices, home.device) == 0) continue;
     const Index first = shares.empty() ? 0 : entry_from(view, home.first);
     if (!shares.empty()) shares.back().items.end = first;
@@ -79,7 +84,9 @@ std::vector<Share> share_out(Runtime& runtime, Views operands, const Operations&
   }
   const std::vector<Helper> helpers = helpers_among(runtime, devices, in_double);
   const Workload workload = workload_of(operands, operations);
-  std::vector<Share> shares = spread(helpers, workload);
+  // Shares of a scattered output would pass its storage to and fro.
+  std::vector<Share> shares =
+      spread(std::span(helpers).first(is_scattered(first) ? 1 : helpers.size()), workload);
   if (shares.size() == 1) {
     shares.front().device = runtime.take_turn(twins_of_fastest(runtime, helpers),
                                               launch_work + workload.total(), false);
@@ -87,8 +94,18 @@ std::vector<Share> share_out(Runtime& runtime, Views operands, const Operations&
   return shares;
 }
 
+Index end_of_scattered_launch(const BatchView& view, Interval entries, Index most_elements) {
+  if (span_of(view, entries).size() <= most_elements) return entries.end;
+  Interval span;
+  Index end = entries.begin;
+  while ((span = hull_of_filled(span, span_at(view, end))).size() <= most_elements) ++end;
+  return std::max(end, entries.begin + 1);
+}
+
 /// Where the launch that starts with the first of `entries` must end.
 Index end_of_launch(const BatchView& view, Interval entries, Index most_elements, bool any_shapes) {
+  if (is_scattered(view))
+    return any_shapes ? end_of_scattered_launch(view, entries, most_elements) : entries.begin + 1;
   Index end = entries.end;
   if (view.ragged) {
     const Index limit = offset_at(view, entries.begin) + most_elements;
@@ -102,9 +119,22 @@ Index end_of_launch(const BatchView& view, Interval entries, Index most_elements
   return next;
 }
 
-bool any_ragged(std::initializer_list<Operand> operands) {
-  return std::ranges::any_of(operands,
-                             [](const Operand& one) { return one.view->ragged != nullptr; });
+/// Different views of one storage share an allocation if their ranges meet.
+Index most_in_one_storage(Views operands) {
+  Index most = 1;
+  for (const BatchView* view : operands) {
+    most = std::max(most, 1 + std::ranges::count_if(operands, [&](const BatchView* other) {
+                            return other->storage == view->storage && *other != *view;
+                          }));
+  }
+  return most;
+}
+
+bool overlap(const BatchView& a, const BatchView& b) {
+  if (a.storage != b.storage || !overlap(span_of(a, {0, a.count}), span_of(b, {0, b.count})))
+    return false;
+  return remembered({&a, &b}, {a.offset, b.offset},
+                    [&] { return overlap(region_of(a), region_of(b)); });
 }
 
 }  // namespace
@@ -122,25 +152,50 @@ Runtime& common_runtime(std::initializer_list<Operand> operands) {
   return runtime;
 }
 
-void check_output(const Operand& output, std::initializer_list<Operand> inputs) {
-  if (repeats(*output.view)) {
+std::shared_ptr<const Arrangement> check_summed_output(const Operand& output,
+                                                       std::initializer_list<Operand> inputs) {
+  const BatchView& out = *output.view;
+  if (repeats(out)) {
     fail(ErrorCode::invalid_argument, "the output {} is a broadcast, so its entries overlap",
          output.name);
   }
   for (const auto& [name, view] : inputs) {
-    if (view->storage == output.view->storage &&
-        overlap(region_of(*view), region_of(*output.view))) {
+    if (overlap(*view, out))
       fail(ErrorCode::invalid_argument, "the output {} overlaps the input {}", output.name, name);
-    }
+  }
+  if (!is_scattered(out)) return nullptr;
+  auto arrangement = remembered(
+      {&out}, {}, [&] { return std::make_shared<const Arrangement>(arrangement_of(out)); });
+  if (arrangement->overlaps)
+    fail(ErrorCode::invalid_argument, "entries of the output {} partly overlap", output.name);
+  return arrangement;
+}
+
+void check_output(const Operand& output, std::initializer_list<Operand> inputs) {
+  const auto arrangement = check_summed_output(output, inputs);
+  if (arrangement && arrangement->repeats) {
+    fail(ErrorCode::invalid_argument,
+         "the output {} has one matrix several times, which only gemm and gemv allow", output.name);
   }
 }
 
-Index distinct_entries(std::initializer_list<Operand> operands) {
-  return any_ragged(operands) ? operands.begin()->view->count : 1;
+void check_square(const Operand& operand) {
+  check_entries({operand}, [&](Index entry, const auto& where) {
+    if (const Shape shape = shape_at(*operand.view, entry); shape.rows != shape.cols) {
+      fail(ErrorCode::shape_mismatch, "{} is {}{}: it must be square", operand.name,
+           to_string(shape), where());
+    }
+  });
 }
 
-std::string in_entry(std::initializer_list<Operand> operands, Index entry) {
-  return any_ragged(operands) ? fmt::format(" in entry {}", entry) : "";
+Use use_of(const BatchView& view, Interval entries, Mode mode) {
+  Storage& storage = view.storage->storage();
+  if (is_fragmented(view, entries)) {
+    Region all = storage.geometry.region(span_of(view, entries));
+    if (view.storage->runtime().unwritten(storage, all).empty())
+      return {&storage, std::move(all), mode == Mode::read ? mode : Mode::update};
+  }
+  return {&storage, region_of(view, entries), mode};
 }
 
 std::vector<Share> launches_for(Runtime& runtime, Views operands, const Operations& operations,
@@ -152,16 +207,21 @@ std::vector<Share> launches_for(Runtime& runtime, Views operands, const Operatio
     const int device = share.device;
     Interval& entries = share.items;
     // A launch takes at most half of the budget, so that the next one's data can come meanwhile.
-    Index largest = std::min(runtime.largest_replica(device),
+    Index largest = std::min(runtime.largest_replica(device) / most_in_one_storage(operands),
                              runtime.budget(device) / (2 * std::ssize(operands)));
     if (streams) largest = std::min(largest, streamed_bytes);
-    while (!entries.empty()) {
-      Interval launch = intersection(entries, {0, entries.begin + max_entries_in_launch});
+    // A search looks little further than the last launch reached, so many small ones stay cheap.
+    for (Index window = max_entries_in_launch; !entries.empty();) {
+      Interval launch = intersection(entries, {0, entries.begin + window});
       for (const BatchView* view : operands) {
         launch.end = end_of_launch(*view, launch,
                                    std::min(largest / type_of(*view).bytes, reach.most_elements),
                                    reach.any_shapes);
       }
+      const bool may_go_on =
+          launch.size() == window && launch.end < entries.end && window < max_entries_in_launch;
+      window = std::min(2 * launch.size(), max_entries_in_launch);
+      if (may_go_on) continue;
       launches.push_back({device, launch});
       entries.begin = launch.end;
     }

@@ -7,7 +7,7 @@
 
 #include "ops/plan.hpp"
 #include "runtime/placement.hpp"
-#include "runtime/views.hpp"
+#include "runtime/scattered.hpp"
 
 /// What all operations on batches share.
 namespace weft::detail {
@@ -20,12 +20,12 @@ struct Operand {
 
 /// The runtime of operands that belong to one context and have equally many entries.
 Runtime& common_runtime(std::initializer_list<Operand> operands);
-/// Refuses an output whose entries coincide, or that overlaps an input.
+/// Refuses an output whose entries overlap each other, or an input.
 void check_output(const Operand& output, std::initializer_list<Operand> inputs);
-/// How many entries must be looked at to see every combination of shapes.
-Index distinct_entries(std::initializer_list<Operand> operands);
-/// "" for uniform operands, and otherwise " in entry 3".
-std::string in_entry(std::initializer_list<Operand> operands, Index entry);
+/// The same, but the entries of a pick may coincide. Null unless it is scattered.
+std::shared_ptr<const Arrangement> check_summed_output(const Operand& output,
+                                                       std::initializer_list<Operand> inputs);
+void check_square(const Operand& operand);
 
 /// The arithmetic operations in one entry, as if it were real.
 using Operations = std::function<double(Index entry)>;
@@ -42,25 +42,48 @@ std::vector<Share> launches_for(Runtime& runtime, std::initializer_list<const Ba
                                 const Operations& operations, Placement placement,
                                 Reach reach = {});
 
+inline const BatchView& view_of(const BatchView* view) { return *view; }
+inline const BatchView& view_of(const Operand& operand) { return *operand.view; }
+
 /// `make()`, which is kept with the shapes of the first ragged operand. It must depend only on the
 /// operands' shapes and strides, and on `more`.
-auto remembered(std::initializer_list<const BatchView*> operands, std::initializer_list<Index> more,
+template <class Each = const BatchView*>
+auto remembered(std::initializer_list<Each> operands, std::initializer_list<Index> more,
                 const auto& make) {
-  const auto first =
-      std::ranges::find_if(operands, [](const BatchView* view) { return view->ragged != nullptr; });
+  const auto first = std::ranges::find_if(
+      operands, [](const Each& one) { return view_of(one).ragged != nullptr; });
   if (first == operands.end()) return make();
   RaggedShapes::Key key = more;
-  for (const BatchView* view : operands) {
-    key.insert(key.end(), {view->ragged ? view->ragged->serial() : 0, view->first_entry,
-                           view->count, view->shape.rows, view->shape.cols, view->leading,
-                           view->stride, static_cast<Index>(view->transposed)});
+  for (const Each& operand : operands) {
+    const BatchView& view = view_of(operand);
+    key.insert(key.end(), {view.ragged ? view.ragged->serial() : 0, view.first_entry, view.count,
+                           view.shape.rows, view.shape.cols, view.leading, view.stride,
+                           static_cast<Index>(view.transposed)});
   }
-  return (*first)->ragged->remembered(key, make);
+  return view_of(*first).ragged->remembered(key, make);
+}
+
+/// Calls `check(entry, where)` for every combination of shapes, unless it has passed them before.
+/// `where()` is "" for uniform operands, and otherwise " in entry 3". `setting` is all else that
+/// the check depends on.
+void check_entries(std::initializer_list<Operand> operands, Index setting, const auto& check) {
+  const bool is_ragged =
+      std::ranges::any_of(operands, [](const Operand& one) { return one.view->ragged != nullptr; });
+  remembered(operands, {setting}, [&] {
+    const Index count = is_ragged ? operands.begin()->view->count : 1;
+    for (Index entry = 0; entry < count; ++entry)
+      check(entry, [=] { return is_ragged ? fmt::format(" in entry {}", entry) : ""; });
+    return true;
+  });
+}
+void check_entries(std::initializer_list<Operand> operands, const auto& check) {
+  check_entries(operands, 0, check);
 }
 
 inline ElementType type_of(const BatchView& view) { return view.storage->storage().type; }
-inline Use use_of(const BatchView& view, Interval entries, Mode mode) {
-  return {&view.storage->storage(), region_of(view, entries), mode};
-}
+
+/// Tracking many small pieces would cost more than the work on them. So if all that lies between
+/// them has values, the use covers that too.
+Use use_of(const BatchView& view, Interval entries, Mode mode);
 
 }  // namespace weft::detail

@@ -5,6 +5,7 @@
 #include <deque>
 #include <memory>
 #include <mutex>
+#include <typeinfo>
 #include <vector>
 
 #include "weft/batch.hpp"
@@ -21,25 +22,34 @@ class RaggedShapes {
   /// Says all that a result depends on, beside these shapes.
   using Key = std::vector<Index>;
 
-  /// They are packed tight, with one more record for the end.
-  explicit RaggedShapes(std::vector<Entry> entries) : entries_(std::move(entries)) {}
+  /// There is one more record than entries. Without `leadings` they are packed tight, and that
+  /// record marks their end.
+  explicit RaggedShapes(std::vector<Entry> entries, std::vector<Index> leadings = {})
+      : entries_(std::move(entries)), leadings_(std::move(leadings)) {}
 
   const Entry& operator[](Index entry) const { return entries_[entry]; }
+  bool is_scattered() const { return !leadings_.empty(); }
+  Index leading(Index entry) const {
+    return is_scattered() ? leadings_[entry] : entries_[entry].shape.rows;
+  }
   /// Stands for these shapes in the keys of others; never used twice.
   Index serial() const { return serial_; }
 
-  /// What `make()` gave for `key`, if that was among the last few. Any thread may call it.
+  /// What a `make` of this type gave for `key`, if that was among the last few. Any thread may
+  /// call it.
   template <class Make>
   auto remembered(const Key& key, const Make& make) const {
     using Result = decltype(make());
     std::unique_lock lock(mutex_);
-    if (const auto known = std::ranges::find(memos_, key, &Memo::key); known != memos_.end())
-      return *std::static_pointer_cast<const Result>(known->result);
+    for (const Memo& memo : memos_) {
+      if (memo.key == key && *memo.maker == typeid(Make))
+        return *static_cast<const Result*>(memo.result.get());
+    }
     lock.unlock();
     const auto result = std::make_shared<const Result>(make());
     Memo forgotten;  // It may need the context's lock, so it outlives this one.
     lock.lock();
-    memos_.push_front({key, result});
+    memos_.push_front({&typeid(Make), key, result});
     if (memos_.size() > most_memos) {
       forgotten = std::move(memos_.back());
       memos_.pop_back();
@@ -50,6 +60,7 @@ class RaggedShapes {
 
  private:
   struct Memo {
+    const std::type_info* maker = nullptr;
     Key key;
     std::shared_ptr<const void> result;
   };
@@ -57,6 +68,7 @@ class RaggedShapes {
   static inline std::atomic<Index> made = 0;
 
   std::vector<Entry> entries_;
+  std::vector<Index> leadings_;
   Index serial_ = ++made;
   mutable std::mutex mutex_;
   mutable std::deque<Memo> memos_;

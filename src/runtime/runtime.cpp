@@ -29,6 +29,7 @@ StorageHandle::~StorageHandle() {
 
 Runtime::Runtime(std::vector<std::unique_ptr<backend::Device>> devices, const Settings& settings)
     : has_memory_limit_(settings.memory_limit != 0),
+      provider_(settings.provider),
       devices_(std::move(devices)),
       tracer_(Tracer::open(settings.trace_path, settings.graph_path, devices_)),
       executor_(devices_, mutex_, counters_, tracer_.get()),
@@ -83,6 +84,11 @@ void Runtime::refuse(const std::shared_ptr<StorageHandle>& foreign, const char* 
 }
 
 bool Runtime::is_recording() const { return Recorder::of(*this) != nullptr; }
+
+std::vector<Box> Runtime::unwritten(const Storage& storage, const Region& region) {
+  const Lock lock(mutex_);
+  return storage.tracker.unwritten(region);
+}
 
 void Runtime::dispose(std::shared_ptr<void> object) {
   const Lock lock(mutex_);

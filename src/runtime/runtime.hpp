@@ -51,6 +51,7 @@ class Runtime : public std::enable_shared_from_this<Runtime> {
     return memories_.cost_of(*use.storage, device, use.range);
   }
   Index largest_replica(int device) const { return memories_.largest_replica(device); }
+  Provider provider() const { return provider_; }
   bool lost(int device);
   Counters counters();
 
@@ -64,6 +65,8 @@ class Runtime : public std::enable_shared_from_this<Runtime> {
   void lend(Storage& storage, std::span<std::byte> array, bool is_const);
   std::shared_ptr<std::byte> allocate_pinned(Index bytes);
 
+  /// The parts of `region` that no call so far has written.
+  std::vector<Box> unwritten(const Storage& storage, const Region& region);
   /// The homes of `region`, in memory order.
   std::vector<Stretch> homes(const Storage& storage, const Region& region);
   Whereabouts whereabouts(const Storage& storage, const Region& region);
@@ -178,6 +181,7 @@ class Runtime : public std::enable_shared_from_this<Runtime> {
   std::mutex mutex_;
   Counters counters_;
   bool has_memory_limit_;
+  Provider provider_;
   std::vector<std::unique_ptr<backend::Device>> devices_;
   std::unique_ptr<Tracer> tracer_;
   std::deque<jit::KernelCache> kernels_;

@@ -132,8 +132,10 @@ std::vector<int> units_for(const Machine& machine, std::string_view selector, co
   if (split.parts < 1 || split.parts > most) {
     refuse_split(fmt::format("{} parts", split.parts), fmt::format("splits into at most {}", most));
   }
-  if (split.units.empty())
-    return std::vector<int>(split.parts, static_cast<int>(all / split.parts));
+  if (split.units.empty()) {
+    std::vector<int> equal(split.parts, static_cast<int>(all / split.parts));
+    return equal;
+  }
   std::size_t left = all;
   for (const std::size_t units : split.units) {
     if (units < 1 || units > left || (most == 1 && units != all)) {

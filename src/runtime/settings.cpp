@@ -8,6 +8,18 @@
 
 namespace weft::detail {
 
+namespace {
+
+Provider parse_provider(const std::string& text) {
+  const std::string name = folded(text);
+  if (name == "weft") return Provider::weft;
+  if (name == "vendor") return Provider::vendor;
+  if (name.empty() || name == "auto") return Provider::faster;
+  fail(ErrorCode::invalid_argument, "WEFT_PROVIDER is \"{}\"; write weft, vendor or auto", text);
+}
+
+}  // namespace
+
 Index parse_bytes(std::string_view text, const char* variable) {
   const std::string clean = folded(text);
   double amount = 0;
@@ -30,7 +42,7 @@ Index parse_bytes(std::string_view text, const char* variable) {
 Settings Settings::from_environment() {
   const std::string limit = environment("WEFT_MEMORY_LIMIT");
   return {limit.empty() ? 0 : parse_bytes(limit, "WEFT_MEMORY_LIMIT"), environment("WEFT_TRACE"),
-          environment("WEFT_GRAPH")};
+          environment("WEFT_GRAPH"), parse_provider(environment("WEFT_PROVIDER"))};
 }
 
 }  // namespace weft::detail

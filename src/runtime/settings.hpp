@@ -7,11 +7,15 @@
 
 namespace weft::detail {
 
+/// Whose kernels run the products that a vendor's library can do too.
+enum class Provider { faster, weft, vendor };
+
 /// What a context takes from the environment, besides its devices.
 struct Settings {
   Index memory_limit = 0;  ///< For each device, in bytes; 0 for none.
   std::string trace_path;
   std::string graph_path;
+  Provider provider = Provider::faster;
 
   static Settings from_environment();
 };

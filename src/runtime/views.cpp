@@ -1,9 +1,7 @@
 #include "runtime/views.hpp"
 
-#include <bit>
-#include <cstring>
-
 #include "runtime/runtime.hpp"
+#include "runtime/scattered.hpp"
 
 namespace weft::detail {
 namespace {
@@ -64,24 +62,16 @@ Device first_home(const View& view) {
   return device == host ? Device() : Device(&runtime, device);
 }
 
-/// Moves values between a view's own order and its stored order, both packed.
-void rearrange(const BatchView& view, bool to_stored, const std::byte* from, std::byte* to) {
-  const ElementType type = view.storage->storage().type;
-  Index shown = 0;
-  for (Index entry = 0; entry < view.count; ++entry) {
-    const Shape shape = shape_at(view, entry);
-    const Index start = repeats(view) ? 0 : shown;
-    for (Index col = 0; col < shape.cols; ++col) {
-      for (Index row = 0; row < shape.rows; ++row, ++shown) {
-        const Index stored =
-            start + (view.transposed ? col + row * shape.cols : row + col * shape.rows);
-        std::byte* element = to + (to_stored ? stored : shown) * type.bytes;
-        std::memcpy(element, from + (to_stored ? shown : stored) * type.bytes, type.bytes);
-        static_assert(std::endian::native == std::endian::little);
-        if (view.conjugated) element[type.bytes - 1] ^= std::byte{0x80};  // The imaginary sign.
-      }
-    }
-  }
+/// The runs of a uniform view's entries, or of one entry of a scattered one.
+Strided runs_of(const BatchView& view, Interval entries) {
+  const Index first = entries.begin;
+  const Shape shape = stored_shape(view, first);
+  const Index count =
+      view.ragged || view.stride == 0 ? std::min<Index>(entries.size(), 1) : entries.size();
+  return {offset_at(view, first),
+          shape.rows,
+          {shape.cols, count},
+          {leading_at(view, first), view.stride}};
 }
 
 }  // namespace
@@ -101,11 +91,38 @@ std::string to_string(Shape shape) { return fmt::format("{} x {}", shape.rows, s
 
 Region region_of(const BatchView& view, Interval entries) {
   const Geometry& geometry = view.storage->storage().geometry;
-  const Index first = offset_at(view, entries.begin);
-  if (view.ragged) return geometry.region(Interval{first, offset_at(view, entries.end)});
-  const Index count = view.stride == 0 ? std::min<Index>(entries.size(), 1) : entries.size();
-  return geometry.region(
-      Strided{first, view.shape.rows, {view.shape.cols, count}, {view.leading, view.stride}});
+  if (entries.empty()) return {};
+  if (view.ragged && !is_scattered(view)) return geometry.region(span_of(view, entries));
+  if (view.ragged && entries.size() > 1) return scattered_region(view, entries);
+  return geometry.region(runs_of(view, entries));
+}
+
+bool is_fragmented(const BatchView& view, Interval entries) {
+  constexpr Index few_runs = 64;
+  if (view.ragged && (!is_scattered(view) || entries.empty())) return false;
+  if (view.ragged && entries.size() > 1) return true;
+  const Strided runs = runs_of(view, entries);
+  return runs.runs[0] * runs.runs[1] > few_runs && !view.storage->storage().geometry.folded(runs);
+}
+
+Interval span_of(const BatchView& view, Interval entries) {
+  if (entries.empty()) return {};
+  if (!is_scattered(view))
+    return {offset_at(view, entries.begin), span_at(view, entries.end - 1).end};
+  const auto search = [&] {
+    Interval span;
+    for (Index entry = entries.begin; entry < entries.end; ++entry)
+      span = hull_of_filled(span, span_at(view, entry));
+    return span;
+  };
+  constexpr Index few_entries = 64;
+  if (entries.size() <= few_entries) return search();
+  return view.ragged->remembered({view.first_entry + entries.begin, entries.size()}, search);
+}
+
+bool is_one_array(const BatchView& view) {
+  return !is_scattered(view) && span_of(view, {0, view.count}).size() == size_of(view) &&
+         !repeats(view);
 }
 
 bool repeats(const BatchView& view) {
@@ -159,8 +176,11 @@ Shape shape_of(const BatchView& view, Index entry, SourceLocation where) {
 }
 
 Index size_of(const BatchView& view) {
-  return view.ragged ? offset_at(view, view.count) - offset_at(view, 0)
-                     : view.count * area(view.shape);
+  if (!view.ragged) return view.count * area(view.shape);
+  if (!is_scattered(view)) return offset_at(view, view.count) - offset_at(view, 0);
+  Index size = 0;
+  for (Index entry = 0; entry < view.count; ++entry) size += area(stored_shape(view, entry));
+  return size;
 }
 
 BatchView as_batch(const BufferView& values, Index count, Shape shape, SourceLocation where) {
@@ -188,10 +208,9 @@ BatchView as_batch(const BufferView& values, std::span<const Shape> shapes, Sour
 BufferView as_buffer(const BatchView& view, SourceLocation where) {
   return as_call({"Batch::values", where}, [&] {
     runtime_of(view.storage, "the batch");
-    if (view.transposed || view.conjugated || region_of(view).hull.size() != size_of(view) ||
-        repeats(view)) {
+    if (view.transposed || view.conjugated || !is_one_array(view)) {
       fail(ErrorCode::invalid_argument,
-           "a block, a broadcast, or a transposed or conjugated view is not one array");
+           "a block, a pick, a broadcast, or a transposed or conjugated view is not one array");
     }
     return BufferView{view.storage, offset_at(view, 0), size_of(view)};
   });
@@ -210,8 +229,8 @@ BatchView slice(const BatchView& view, Index first, Index count, SourceLocation 
 }
 
 BatchView block(const BatchView& view, Index row, Index col, Shape shape, SourceLocation where) {
+  if (view.ragged) return blocks(view, std::vector(view.count, Submatrix{row, col, shape}), where);
   as_call({"Batch::block", where}, [&] {
-    if (view.ragged) fail(ErrorCode::unsupported, "the batch is ragged");
     check_range(row, shape.rows, shape_at(view, 0).rows, "rows");
     check_range(col, shape.cols, shape_at(view, 0).cols, "columns");
   });
@@ -232,46 +251,12 @@ BatchView broadcast(const BatchView& view, Index count, SourceLocation where) {
     if (view.ragged) {
       repeated.shape = stored_shape(view, 0);
       repeated.offset = offset_at(view, 0);
-      repeated.leading = repeated.shape.rows;
+      repeated.leading = leading_at(view, 0);
       repeated.ragged = nullptr;
     }
     repeated.count = count;
     repeated.stride = 0;
     return repeated;
-  });
-}
-
-void assign(const BatchView& view, std::span<const std::byte> values, Placement placement,
-            SourceLocation where) {
-  const Call call{"assign", where};
-  as_call(call, [&] {
-    Runtime& runtime = runtime_of(view.storage, "the batch");
-    check_size(values.size(), size_of(view), view.storage->storage());
-    if (repeats(view)) fail(ErrorCode::invalid_argument, "a broadcast can't be written");
-    std::vector<std::byte> stored;
-    if (view.transposed || view.conjugated) {
-      stored.resize(values.size());
-      rearrange(view, true, values.data(), stored.data());
-      values = stored;
-    }
-    runtime.upload(view.storage->storage(), region_of(view), values.data(), placement.on, call);
-  });
-}
-
-void to_host(const BatchView& view, std::span<std::byte> values, SourceLocation where) {
-  const Call call{"to_host", where};
-  as_call(call, [&] {
-    Runtime& runtime = runtime_of(view.storage, "the batch");
-    Storage& storage = view.storage->storage();
-    check_size(values.size(), size_of(view), storage);
-    const Region region = region_of(view);
-    if (!view.transposed && !view.conjugated && !repeats(view)) {
-      runtime.download(storage, region, values.data(), call);
-      return;
-    }
-    std::vector<std::byte> stored(region.size() * storage.type.bytes);
-    runtime.download(storage, region, stored.data(), call);
-    rearrange(view, false, stored.data(), values.data());
   });
 }
 

@@ -21,8 +21,16 @@ inline Use use_of(const Runtime& runtime, const KernelArgument& access) {
   return {&storage, region_of(*access.buffer), access.mode};
 }
 
-/// Whether the entries are one matrix, several times over.
+/// Whether `region_of` would take many boxes, or a sort.
+bool is_fragmented(const BatchView& view, Interval entries);
+
+/// Whether it is a broadcast of a matrix that has elements.
 bool repeats(const BatchView& view);
+/// Whether its entries follow each other in memory, with no gaps.
+bool is_one_array(const BatchView& view);
+inline bool is_scattered(const BatchView& view) {
+  return view.ragged && view.ragged->is_scattered();
+}
 inline Shape stored_shape(const BatchView& view, Index entry) {
   return view.ragged ? (*view.ragged)[view.first_entry + entry].shape : view.shape;
 }
@@ -37,6 +45,18 @@ inline Index offset_at(const BatchView& view, Index entry) {
                      : view.offset + entry * view.stride;
 }
 
+inline Index leading_at(const BatchView& view, Index entry) {
+  return view.ragged ? view.ragged->leading(view.first_entry + entry) : view.leading;
+}
+/// From an entry's first element to past its last.
+inline Interval span_at(const BatchView& view, Index entry) {
+  const auto [rows, cols] = stored_shape(view, entry);
+  const Index first = offset_at(view, entry);
+  return {first, first + (rows * cols == 0 ? 0 : (cols - 1) * leading_at(view, entry) + rows)};
+}
+/// The same for several.
+Interval span_of(const BatchView& view, Interval entries);
+
 /// The distances between elements as the view shows them. Kernels take this struct.
 struct Strides {
   Index entry = 0;
@@ -49,8 +69,8 @@ struct Strides {
 /// The strides of the entries from `entry` on that share its shape.
 inline Strides strides_at(const BatchView& view, Index entry) {
   const Shape stored = stored_shape(view, entry);
-  Strides strides = view.ragged ? Strides{stored.rows * stored.cols, 1, stored.rows}
-                                : Strides{view.stride, 1, view.leading};
+  Strides strides{view.ragged ? stored.rows * stored.cols : view.stride, 1,
+                  leading_at(view, entry)};
   if (view.transposed) std::swap(strides.row, strides.col);
   return strides;
 }

@@ -35,8 +35,8 @@ class RegionMap {
   /// Calls `change(value)` for the points of `box` alone, then joins pieces that became equal.
   template <class Change>
   void update(const Box& box, const Change& change) {
-    Inner* only = std::get_if<Inner>(&content_);
-    if (only != nullptr && box[Axis].size() == end_) return update_inner(*only, box, change);
+    if (std::holds_alternative<Inner>(content_) && box[Axis].size() == end_)
+      return update_inner(std::get<Inner>(content_), box, change);
     Runs& runs = as_runs();
     auto run = split(runs, box[Axis].begin);
     const auto stop = split(runs, box[Axis].end);

@@ -35,6 +35,16 @@ void Tracker::survey(const Region& region, Survey& survey) const {
   }
 }
 
+std::vector<Box> Tracker::unwritten(const Region& region) const {
+  std::vector<Box> parts;
+  for (const Box& box : region.boxes()) {
+    pieces_.visit(box, [&](const Box& part, const Piece& piece) {
+      if (std::ranges::none_of(piece.holdings, &Holding::valid)) append_merging(parts, part);
+    });
+  }
+  return parts;
+}
+
 bool Tracker::holds(const Region& region, ReplicaId replica) const {
   bool all = true;
   for (const Box& box : region.boxes()) {

@@ -59,6 +59,8 @@ class Tracker {
 
   /// Adds what is known of `region` to `survey`.
   void survey(const Region& region, Survey& survey) const;
+  /// The parts of `region` that have never been written.
+  std::vector<Box> unwritten(const Region& region) const;
   /// Whether `replica` holds the current values of all of `region`.
   bool holds(const Region& region, ReplicaId replica) const;
   /// Whether any of `region` was written by work that has failed.

@@ -105,6 +105,9 @@ class AlteredDevice final : public backend::Device {
                                         const std::string& name) override {
     return inner_->load(binary, name);
   }
+  std::unique_ptr<backend::Kernel> load_product(weft::detail::ElementType type) override {
+    return inner_->load_product(type);
+  }
   std::unique_ptr<backend::Graph> bake(std::vector<backend::Node> nodes) override {
     for (backend::Node& node : nodes) unwrap(node.launch);
     return inner_->bake(std::move(nodes));

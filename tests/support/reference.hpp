@@ -71,12 +71,33 @@ std::vector<T> random_values(Index size, std::mt19937_64& random) {
   return values;
 }
 
+/// What one stored triangle stands for.
+enum class Structure { general, symmetric, hermitian, triangular, unit_triangular };
+
 /// A matrix in a host array.
 template <class T>
 struct Matrix {
+  const T& stored(Index row, Index col) const {
+    return values[transposed ? col + row * leading : row + col * leading];
+  }
   Exact operator()(Index row, Index col) const {
-    const T value = values[transposed ? col + row * leading : row + col * leading];
+    if (structure != Structure::general) return structured(row, col);
+    const T value = stored(row, col);
     return {std::real(value), conjugated ? -std::imag(value) : std::imag(value)};
+  }
+  Matrix as(Structure other, bool is_upper) const {
+    return {values, rows, cols, leading, transposed, conjugated, other, is_upper};
+  }
+  Matrix turned(bool conjugates) const {
+    return {values, cols, rows, leading, !transposed, conjugated != conjugates};
+  }
+  Exact structured(Index row, Index col) const {
+    const Matrix plain = as(Structure::general, false);
+    if (row == col && structure == Structure::unit_triangular) return 1;
+    if (row == col && structure == Structure::hermitian) return plain(row, col).real();
+    if (upper ? row <= col : row >= col) return plain(row, col);
+    if (structure == Structure::hermitian) return std::conj(plain(col, row));
+    return structure == Structure::symmetric ? plain(col, row) : 0;
   }
 
   const T* values = nullptr;
@@ -85,6 +106,8 @@ struct Matrix {
   Index leading = rows;
   bool transposed = false;
   bool conjugated = false;
+  Structure structure = Structure::general;
+  bool upper = false;
 };
 
 /// Keeps the largest ratio of an error to its bound. NaN counts as infinite.
@@ -119,6 +142,49 @@ double gemm_error(T alpha, Matrix<T> a, Matrix<T> b, T beta, Matrix<T> old, Matr
       worst.add(size_of(c(i, j) - sum), (a.cols + 4) * epsilon<T> * scale);
     }
   }
+  return worst.ratio();
+}
+
+/// Of Y = alpha X + beta Y.
+template <class T>
+double axpby_error(T alpha, Matrix<T> x, T beta, Matrix<T> old, Matrix<T> y) {
+  Worst worst;
+  for (Index j = 0; j < y.cols; ++j) {
+    for (Index i = 0; i < y.rows; ++i) {
+      const Exact fresh = Exact(std::real(alpha), std::imag(alpha)) * x(i, j);
+      const Exact kept = beta == T{} ? 0 : Exact(std::real(beta), std::imag(beta)) * old(i, j);
+      worst.add(size_of(y(i, j) - fresh - kept), 4 * epsilon<T> * (size_of(fresh) + size_of(kept)));
+    }
+  }
+  return worst.ratio();
+}
+
+/// The roundings to allow for in a long sum of random terms, whose errors mostly cancel.
+inline long double roundings_in(Index terms) { return 8 + std::sqrt(static_cast<double>(terms)); }
+
+template <class T>
+double dot_error(Matrix<T> x, Matrix<T> y, Exact result) {
+  long double scale = 0;
+  for (Index j = 0; j < x.cols; ++j) {
+    for (Index i = 0; i < x.rows; ++i) {
+      result -= x(i, j) * y(i, j);
+      scale += std::norm(x(i, j)) * std::norm(y(i, j));
+    }
+  }
+  Worst worst;
+  worst.add(size_of(result), 2 * roundings_in(x.rows * x.cols) * epsilon<T> * std::sqrt(scale));
+  return worst.ratio();
+}
+
+template <class T>
+double norm_error(Matrix<T> x, long double result) {
+  long double squares = 0;
+  for (Index j = 0; j < x.cols; ++j) {
+    for (Index i = 0; i < x.rows; ++i) squares += std::norm(x(i, j));
+  }
+  Worst worst;
+  worst.add(std::abs(result - std::sqrt(squares)),
+            roundings_in(x.rows * x.cols) * epsilon<T> * std::sqrt(squares));
   return worst.ratio();
 }
 

@@ -179,6 +179,9 @@ class FakeDevice final : public backend::Device {
     kernel->max_group = info.max_group;
     return kernel;
   }
+  std::unique_ptr<backend::Kernel> load_product(weft::detail::ElementType /*type*/) override {
+    return nullptr;  // It names no library.
+  }
   std::unique_ptr<backend::Graph> bake(std::vector<backend::Node> nodes) override {
     auto graph = std::make_unique<FakeGraph>();
     graph->nodes = std::move(nodes);

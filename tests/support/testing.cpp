@@ -7,6 +7,7 @@
 #include <set>
 
 #include "base/text.hpp"
+#include "runtime/runtime.hpp"
 #include "support/altered_device.hpp"
 
 namespace testing {
@@ -115,6 +116,10 @@ void for_each_target(const std::function<void(const weft::Context&)>& test) {
     INFO("on ", target.name);
     test(*target.context);
   }
+}
+
+Index kernels_loaded(const weft::Context& context) {
+  return context.buffer<float>(0).view().storage->runtime().kernels(0).size();
 }
 
 void check_error(ErrorCode code, std::initializer_list<std::string_view> parts,

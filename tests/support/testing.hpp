@@ -54,6 +54,9 @@ const weft::Context& context();
 /// WEFT_DEVICES as it is, and the first as if it were a GPU that weft knows nothing about.
 void for_each_target(const std::function<void(const weft::Context&)>& test);
 
+/// How many kernels the first device has, whether they were compiled or came from the cache.
+Index kernels_loaded(const weft::Context& context);
+
 template <class T>
 bool can_run(const weft::Context& context) {
   return sizeof(reference::RealOf<T>) == 4 || context.device(0).description().has_double;

@@ -9,6 +9,7 @@
 
 #include "backend/backend.hpp"
 #include "backend/cuda/compile.hpp"
+#include "backend/cuda/cublas.hpp"
 #include "base/error.hpp"
 
 namespace weft::backend {
@@ -148,16 +149,19 @@ cudaKernel_t kernel_of(const Launch& launch) {
   return static_cast<CudaKernel*>(launch.kernel)->kernel;
 }
 
-struct CudaGraph final : Graph {
-  explicit CudaGraph(const std::vector<Node>& nodes) {
+/// Nodes from `first` up to `end`, none of them a library's routine.
+struct KernelGraph final : Resource {
+  KernelGraph(const std::vector<Node>& nodes, std::size_t first, std::size_t end) {
     cudaGraph_t graph = nullptr;
     check(cudaGraphCreate(&graph, 0), "cudaGraphCreate");
     const std::unique_ptr<CUgraph_st, decltype(&cudaGraphDestroy)> owner(graph, cudaGraphDestroy);
     Parameters parameters;
     std::vector<cudaGraphNode_t> added;
-    for (const auto& [launch, after] : nodes) {
-      std::vector<cudaGraphNode_t> earlier(after.size());
-      std::ranges::transform(after, earlier.begin(), [&](std::size_t node) { return added[node]; });
+    for (const auto& [launch, after] : std::span(nodes).subspan(first, end - first)) {
+      std::vector<cudaGraphNode_t> earlier;
+      for (const std::size_t node : after) {
+        if (node >= first) earlier.push_back(added[node - first]);
+      }
       const cudaKernelNodeParams node{kernel_of(launch),     as_dim3(launch.groups),
                                       as_dim3(launch.group), 0,
                                       parameters.of(launch), nullptr};
@@ -167,9 +171,27 @@ struct CudaGraph final : Graph {
     }
     check(cudaGraphInstantiate(&executable, graph), "cudaGraphInstantiate");
   }
-  ~CudaGraph() override { cudaGraphExecDestroy(executable); }
+  ~KernelGraph() override { cudaGraphExecDestroy(executable); }
 
   cudaGraphExec_t executable = nullptr;
+};
+
+/// A library's routines are called between graphs of the kernels around them.
+struct CudaGraph final : Graph {
+  explicit CudaGraph(const std::vector<Node>& nodes) {
+    for (std::size_t first = 0, end = 0; first < nodes.size(); first = end) {
+      while (end < nodes.size() && !nodes[end].launch.kernel->is_routine) ++end;
+      Part& part = parts.emplace_back();
+      if (end > first) part.kernels = std::make_unique<KernelGraph>(nodes, first, end);
+      if (end < nodes.size()) part.routine = nodes[end++].launch;
+    }
+  }
+
+  struct Part {
+    std::unique_ptr<KernelGraph> kernels;
+    std::optional<Launch> routine;
+  };
+  std::vector<Part> parts;
 };
 
 /// An event whose time on the host is known. CUDA gives only the float between two events.
@@ -234,6 +256,7 @@ class CudaQueue final : public Queue {
 
   /// The driver takes the context from the stream, which is quicker than the runtime's launch.
   void issue(const Launch& launch) override {
+    if (launch.kernel->is_routine) return call_routine(launch);
     const dim3 groups = as_dim3(launch.groups);
     const dim3 group = as_dim3(launch.group);
     const CUresult status = launch_kernel_(reinterpret_cast<CUfunction>(kernel_of(launch)),
@@ -244,8 +267,10 @@ class CudaQueue final : public Queue {
 
   void issue(const Graph& graph) override {
     const Current current(device_);
-    check(cudaGraphLaunch(static_cast<const CudaGraph&>(graph).executable, stream_),
-          "cudaGraphLaunch");
+    for (const auto& [kernels, routine] : static_cast<const CudaGraph&>(graph).parts) {
+      if (kernels) check(cudaGraphLaunch(kernels->executable, stream_), "cudaGraphLaunch");
+      if (routine) call_routine(*routine);
+    }
   }
 
   std::unique_ptr<Timing> time(const std::function<void()>& issue_work) override {
@@ -296,6 +321,15 @@ class CudaQueue final : public Queue {
   }
 
  private:
+  void call_routine(const Launch& launch) {
+    const Current current(device_);
+    const auto buffer = [&](int at) {
+      return address(launch.arguments[at].memory, launch.arguments[at].offset);
+    };
+    static_cast<cuda::Routine*>(launch.kernel)
+        ->call(stream_, launch, {buffer(0), buffer(1), buffer(2)});
+  }
+
   int device_;
   Stream owner_;
   cudaStream_t stream_ = owner_.handle;
@@ -334,6 +368,11 @@ class CudaDevice final : public Device {
     check(cudaFuncGetAttributes(&attributes, loaded->kernel), "cudaFuncGetAttributes");
     loaded->max_group = attributes.maxThreadsPerBlock;
     return loaded;
+  }
+
+  std::unique_ptr<Kernel> load_product(detail::ElementType type) override {
+    const Current current(ordinal_);
+    return cuda::load_cublas_product(type);
   }
 
   std::unique_ptr<Graph> bake(std::vector<Node> nodes) override {
@@ -388,6 +427,7 @@ DeviceInfo describe(int ordinal) {
       .has_double = true,
   };
   info.api = Api::cuda;
+  info.library = "cuBLAS";
   info.mapping = Mapping::nvidia;
   info.card = fmt::format("{:02x}", fmt::join(std::as_bytes(std::span(card.uuid.bytes)), ""));
   info.nvidia_arch = 10 * card.major + card.minor;

@@ -4,7 +4,7 @@
 #include <span>
 #include <utility>
 
-#include "backend/opencl/api.hpp"
+#include "backend/opencl/clblast.hpp"
 #include "base/error.hpp"
 
 namespace weft::backend::opencl {
@@ -195,7 +195,20 @@ class OpenClQueue final : public Queue {
     return &timing_->events.emplace_back();
   }
 
+  /// A routine may enqueue several commands, so markers time it.
+  void call_routine(const Launch& launch) {
+    const auto mark_time = [&] {
+      if (timing_)
+        check(queue_.enqueueMarkerWithWaitList(nullptr, event()), "clEnqueueMarkerWithWaitList");
+    };
+    const auto buffer = [&](int at) { return buffer_of(launch.arguments[at].memory)(); };
+    mark_time();
+    static_cast<Routine*>(launch.kernel)->call(queue_, launch, {buffer(0), buffer(1), buffer(2)});
+    mark_time();
+  }
+
   void enqueue(const Launch& launch) {
+    if (launch.kernel->is_routine) return call_routine(launch);
     auto& kernel = *static_cast<OpenClKernel*>(launch.kernel);
     kernel.set_arguments(launch);
     const auto& [groups, group] = std::tie(launch.groups, launch.group);
@@ -317,6 +330,10 @@ class OpenClDevice final : public Device {
             : static_cast<Index>(
                   loaded->kernel.getWorkGroupInfo<CL_KERNEL_WORK_GROUP_SIZE>(device_));
     return loaded;
+  }
+
+  std::unique_ptr<Kernel> load_product(detail::ElementType type) override {
+    return load_clblast_product(type, new_queue(false));
   }
 
   std::unique_ptr<Graph> bake(std::vector<Node> nodes) override {

@@ -5,7 +5,7 @@
 #include <map>
 #include <mutex>
 
-#include "backend/opencl/api.hpp"
+#include "backend/opencl/clblast.hpp"
 #include "base/text.hpp"
 
 namespace weft::backend {
@@ -44,6 +44,7 @@ DeviceInfo describe(const cl::Platform& platform, const cl::Device& device, std:
   info.compiler = fmt::format(
       "{}|{}|{}|{}", description.name, clean(platform.getInfo<CL_PLATFORM_VERSION>()),
       clean(device.getInfo<CL_DEVICE_VERSION>()), clean(device.getInfo<CL_DRIVER_VERSION>()));
+  info.library = opencl::library_name();
   info.max_allocation = static_cast<Index>(device.getInfo<CL_DEVICE_MAX_MEM_ALLOC_SIZE>());
   info.local_bytes = static_cast<Index>(device.getInfo<CL_DEVICE_LOCAL_MEM_SIZE>());
   info.cache_bytes = static_cast<Index>(device.getInfo<CL_DEVICE_GLOBAL_MEM_CACHE_SIZE>());

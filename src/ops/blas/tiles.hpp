@@ -3,12 +3,12 @@
 #include <cstdint>
 #include <vector>
 
-#include "ops/blas/gemm_plan.hpp"
+#include "ops/blas/job.hpp"
 
 namespace weft::detail {
 
-/// `Tile` in gemm.cl: a block of one entry of a ragged product, and the parts of A and B for it.
-/// Offsets count from the launch's first entry.
+/// `Tile` in blocks.cl: a block of one entry of a ragged job, and where its operands start.
+/// Offsets count from the first element that the launch uses.
 struct Tile {
   std::uint32_t a, b, c;
   std::uint32_t a_leading, b_leading, c_leading;
@@ -16,12 +16,20 @@ struct Tile {
   std::uint16_t rows, cols;
 };
 
+struct Tiles {
+  /// The heads, each of which a team takes, and then the tiles that only chains reach.
+  std::vector<Tile> tiles;
+  /// For each tile, its window's `diagonal` if an operand is symmetric, or the next tile of its
+  /// chain. Otherwise there are none.
+  std::vector<std::int32_t> notes;
+  Index heads = 0;
+};
+
 /// The most elements that an operand of one ragged launch may span.
 inline constexpr Index most_elements_in_tiles = Index{1} << 31;
 
-/// The tiles of some entries of C, none larger than `largest`. Deep ones would otherwise still be
+/// The tiles of some entries, none larger than `largest`. Deep ones would otherwise still be
 /// running on a GPU when the rest has ended; a CPU's driver would give them all to one core.
-std::vector<Tile> tiles_of(const BatchView& a, const BatchView& b, const BatchView& c,
-                           Interval entries, Shape largest, bool deepest_first);
+Tiles tiles_of(const Job& job, Interval entries, Shape largest, bool deepest_first);
 
 }  // namespace weft::detail

@@ -46,14 +46,13 @@ class CheckedCall {
 };
 
 void check_order(const BatchView& a) {
-  const std::initializer_list<Operand> operands = {{"a", &a}};
-  for (Index entry = 0; entry < distinct_entries(operands); ++entry) {
+  check_entries({{"a", &a}}, [&](Index entry, const auto& where) {
     const Shape shape = shape_at(a, entry);
     if (std::max(shape.rows, shape.cols) > max_dense_order) {
       fail(ErrorCode::unsupported, "a is {}{}, and the limit is {} rows and columns",
-           to_string(shape), in_entry(operands, entry), max_dense_order);
+           to_string(shape), where(), max_dense_order);
     }
-  }
+  });
 }
 
 double factoring_operations(Shape shape) {
@@ -73,20 +72,19 @@ BatchView make_pivots(Runtime& runtime, const BatchView& a) {
 }
 
 void check_system(const BatchView& a, const BatchView& b, const BatchView& x) {
-  const std::initializer_list<Operand> operands = {{"a", &a}, {"b", &b}, {"x", &x}};
-  for (Index entry = 0; entry < distinct_entries(operands); ++entry) {
+  check_entries({{"a", &a}, {"b", &b}, {"x", &x}}, [&](Index entry, const auto& where) {
     const Shape matrix = shape_at(a, entry);
     const Shape sides = shape_at(b, entry);
     const auto refuse = [&](std::string_view problem) {
       fail(ErrorCode::shape_mismatch, "a is {} and b is {}{}: {}", to_string(matrix),
-           to_string(sides), in_entry(operands, entry), problem);
+           to_string(sides), where(), problem);
     };
     if (matrix.rows != matrix.cols) refuse("a must be square");
     if (sides.rows != matrix.rows) refuse("b needs as many rows as a");
     if (shape_at(x, entry) != sides) {
       refuse(fmt::format("x needs the shape of b, but it is {}", to_string(shape_at(x, entry))));
     }
-  }
+  });
   check_order(a);
   check_output({"x", &x}, {{"a", &a}});
   if (x != b) check_output({"x", &x}, {{"b", &b}});

@@ -24,11 +24,11 @@ void number_pieces(Storage& storage, Cuts& cuts, std::vector<Cell>& cells) {
   cuts.pieces.visit(whole, [&](const Box& part, int cell) { cells[cell].box = part; });
 }
 
-}  // namespace
+using Uses = std::vector<std::pair<const Use*, Cuts*>>;
 
-Cells::Cells(std::span<const Recorded> items) {
-  std::unordered_map<const Storage*, Cuts> storages;
-  std::vector<std::pair<const Use*, Cuts*>> uses;
+/// Every use of `items`, with its entry in `storages` unless it is empty.
+Uses uses_of(std::span<const Recorded> items, std::unordered_map<const Storage*, Cuts>& storages) {
+  Uses uses;
   for (const Recorded& item : items) {
     for (const Use& use : item.task.uses) {
       Cuts* cuts = nullptr;
@@ -39,15 +39,27 @@ Cells::Cells(std::span<const Recorded> items) {
       uses.emplace_back(&use, cuts);
     }
   }
-  const auto most_touches = static_cast<Index>((1U << 18) + 32 * uses.size());
-  // Pieces with different values never join, so every edge of a box stays.
+  return uses;
+}
+
+/// Pieces with different values never join, so every edge of a box stays.
+void cut_written_storages(const Uses& uses, Index most_boxes) {
   int different = 0;
   for (const auto& [use, cuts] : uses) {
     if (cuts == nullptr || !cuts->is_written) continue;
     for (const Box& box : use->region.boxes())
       cuts->pieces.update(box, [&](int& value) { value = --different; });
-    if (-different > most_touches) throw TooEntangled();
+    if (-different > most_boxes) throw TooEntangled();
   }
+}
+
+}  // namespace
+
+Cells::Cells(std::span<const Recorded> items) {
+  std::unordered_map<const Storage*, Cuts> storages;
+  const Uses uses = uses_of(items, storages);
+  const auto most_touches = static_cast<Index>((1U << 18) + 32 * uses.size());
+  cut_written_storages(uses, most_touches);
 
   const auto add_touches = [&](const Use& use, int number, Cuts& cuts) {
     if (cuts.is_written && !std::exchange(cuts.is_numbered, true))

@@ -46,6 +46,18 @@ void SegmentMaker::add_step(std::size_t item, Segment& segment, std::vector<Use>
   }
 }
 
+namespace {
+
+/// The first branch whose last group is among the `earlier` ones.
+std::optional<std::size_t> continued_branch(const auto& earlier, const auto& tails) {
+  for (std::size_t branch = 0; branch < tails.size(); ++branch) {
+    if (earlier[branch] != 0 && earlier[branch] == tails[branch]) return branch;
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
 /// A chain stays on one branch, and other groups take the branches in turn.
 void SegmentMaker::add_edges(std::span<const Member> members, Segment& segment) {
   Newest tails{};
@@ -61,10 +73,7 @@ void SegmentMaker::add_edges(std::span<const Member> members, Segment& segment) 
       std::ranges::transform(earlier, touch.writes() ? seen.touched : seen.written, earlier.begin(),
                              std::ranges::max);
     });
-    std::size_t branch = 0;
-    while (branch < branches && (earlier[branch] == 0 || earlier[branch] != tails[branch]))
-      ++branch;
-    if (branch == branches) branch = number % branches;
+    const std::size_t branch = continued_branch(earlier, tails).value_or(number % branches);
 
     if (tails[branch] != 0) group.after.push_back(tails[branch] - 1);
     for (std::size_t other = 0; other < branches; ++other) {

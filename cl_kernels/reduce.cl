@@ -1,0 +1,141 @@
+// One number for each block: the sum of A times B, element by element; the sum of A; or A's norm.
+//
+// A team owns one block. Its work-items take turns down each column, and their sums then meet in a
+// fixed tree. The host reduces the blocks' results in the same way.
+#include "scalar/value.cl"
+
+#include "scalar/lanes.cl"
+#include "scalar/update.cl"
+#include "scalar/window.cl"
+
+#include "blas/prefetch.cl"
+
+#define DOT 0
+#define SUM 1
+#define NORM 2
+#define TOTALS (OPERATION == NORM ? 3 : PARTS)
+
+typedef struct {
+  Real totals[TOTALS][GROUP_SIZE];
+} Scratch;
+
+#include "blas/blocks.cl"
+
+// A norm has three sums of squares, after Blue (1978): of the small values scaled up, of the middle
+// ones, and of the large ones scaled down. So no square leaves the type's range.
+#if REAL_BITS == 32
+#define SMALL 0x1p-63f
+#define LARGE 0x1p52f
+#define SCALE_UP 0x1p75f
+#define SCALE_DOWN 0x1p-76f
+#else
+#define SMALL 0x1p-511
+#define LARGE 0x1p486
+#define SCALE_UP 0x1p537
+#define SCALE_DOWN 0x1p-538
+#endif
+
+INLINE void add_square(Reals* totals, Reals value) {
+  const Ints is_small = fabs(value) < SMALL;
+  const Ints is_large = fabs(value) > LARGE;
+  const Reals by_class[3] = {is_small ? value * SCALE_UP : (Reals)0,
+                             (is_small | is_large) ? (Reals)0 : value,
+                             (is_large ? value : (Reals)0) * SCALE_DOWN};
+  UNROLL
+  for (int i = 0; i < 3; ++i) totals[i] = fma(by_class[i], by_class[i], totals[i]);
+}
+
+INLINE Real norm_of(const Real* totals) {
+  const Real small = totals[0], middle = totals[1], large = totals[2];
+  if (large > 0) return sqrt(large + middle * SCALE_DOWN * SCALE_DOWN) / SCALE_DOWN;
+  if (small == 0 || !(middle < 1)) return sqrt(middle);
+  return middle == 0 ? sqrt(small) / SCALE_UP : hypot(sqrt(middle), sqrt(small) / SCALE_UP);
+}
+
+INLINE void add_term(Reals* totals, Value a, Value b) {
+  const Value term = OPERATION == DOT ? product(a, b) : a;
+  UNROLL
+  for (int part = 0; part < PARTS; ++part) {
+#if OPERATION == NORM
+    add_square(totals, part_at(term, part));
+#else
+    totals[part] += part_at(term, part);
+#endif
+  }
+}
+
+// The first work-item of each team gets the sums over all of its work-items and their lanes.
+INLINE void add_up(TEAM_POINTER(Scratch) scratch, const Reals* mine, Real* totals) {
+  UNROLL
+  for (int i = 0; i < TOTALS; ++i) totals[i] = sum_of_lanes(mine[i]);
+#if TEAM_SIZE > 1
+  const uint me = get_local_id(0);
+  UNROLL
+  for (int distance = TEAM_SIZE / 2; distance > 0; distance /= 2) {
+    const bool takes = me % TEAM_SIZE < distance;
+    UNROLL
+    for (int i = 0; i < TOTALS; ++i) {
+      if (!takes && me % TEAM_SIZE < 2 * distance) scratch->totals[i][me] = totals[i];
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+    UNROLL
+    for (int i = 0; i < TOTALS; ++i) {
+      if (takes) totals[i] += scratch->totals[i][me + distance];
+    }
+  }
+#endif
+}
+
+INLINE Value load_rows(Window window, int entry, int row, int col) {
+  return conjugated_if(window.conjugated, load_padded(element_at(window, entry, 0, col),
+                                                      window.step.row, row, window.rows));
+}
+
+INLINE void compute_block(TEAM_POINTER(Scratch) scratch, Call call, Block block, Update update) {
+  const int team = (uint)get_local_id(0) / TEAM_SIZE;
+  const int rank = (uint)get_local_id(0) % TEAM_SIZE;
+  const int entry = min(team, block.entries - 1);
+  const Window a = part_of(block.a, block.row, block.col, block.rows, block.cols);
+  const Window b = part_of(block.b, block.row, block.col, block.rows, block.cols);
+
+  Reals mine[TOTALS];
+  UNROLL
+  for (int i = 0; i < TOTALS; ++i) mine[i] = 0;
+  for (int col = 0; col < block.cols; ++col) {
+    for (int first = 0; first < block.rows; first += LOADS * TEAM_SIZE * WIDTH) {
+      Value from_a[LOADS], from_b[LOADS];
+      UNROLL
+      for (int i = 0; i < LOADS; ++i) {
+        const int row = first + (i * TEAM_SIZE + rank) * WIDTH;
+        from_a[i] = load_rows(a, entry, row, col);
+        from_b[i] = OPERATION == DOT ? load_rows(b, entry, row, col) : real_value(0);
+      }
+      UNROLL
+      for (int i = 0; i < LOADS; ++i) add_term(mine, from_a[i], from_b[i]);
+    }
+  }
+
+  Real totals[TOTALS];
+  add_up(scratch, mine, totals);
+  if (rank != 0 || team >= block.entries) return;
+  // A norm is real, so its place is counted in Reals.
+  const long place = element_at(block.c, team, block.row / BLOCK_ROWS, block.col / BLOCK_COLS) -
+                     (global Element*)call.c;
+#if OPERATION == NORM
+  ((global Real*)call.c)[place] = norm_of(totals);
+#else
+  UNROLL
+  for (int part = 0; part < PARTS; ++part) {
+    ((global Real*)call.c)[PARTS * place + part] = totals[part];
+  }
+#endif
+}
+
+kernel GROUPS_OF(GROUP_SIZE) void reduce(global const Element* restrict a,
+                                         global const Element* restrict b, global Real* restrict c,
+                                         global const Tile* restrict tiles, global const int* notes,
+                                         Element alpha, Element beta, long count, Problem given) {
+  TEAM_VARIABLE(Scratch, scratch);
+  const Call call = {a, b, (global Element*)c, tiles, notes, count, settled(given)};
+  compute_my_blocks(&scratch, call, alpha, beta);
+}

@@ -1,0 +1,61 @@
+#include "ops/blas/vendor.hpp"
+
+#include "ops/knob.hpp"
+
+namespace weft::detail {
+namespace {
+
+/// BLAS has no conjugate that is not transposed, and no output by rows.
+bool is_expressible(const BlockLaunch& launch) {
+  const auto is_plain = [](const Layout& layout) {
+    return layout.form.one_triangle == 0 && layout.conjugated <= layout.form.by_rows;
+  };
+  const Problem& problem = launch.problem;
+  return launch.routine == Routine::gemm && problem.k != 0 && is_plain(problem.a) &&
+         is_plain(problem.b) && is_plain(problem.c) && problem.c.form.by_rows == 0;
+}
+
+/// docs/performance.md has the measurements.
+bool is_faster(const Problem& problem, const backend::DeviceInfo& device) {
+  if (device.api == backend::Api::cuda) return std::min(problem.m, problem.n) > 64;
+  return !has_matrix_units(device) &&
+         device.description.kind == DeviceKind::discrete_gpu &&
+         std::min({problem.m, problem.n, problem.k}) >= 512;
+}
+
+}  // namespace
+
+bool prefers_vendor(const Runtime& runtime, const BlockLaunch& launch, int device) {
+  const backend::DeviceInfo& info = runtime.info(device);
+  if (info.library.empty() || runtime.provider() == Provider::weft || !is_expressible(launch))
+    return false;
+  return knob("VENDOR", runtime.provider() == Provider::vendor || is_faster(launch.problem, info));
+}
+
+Task vendor_task(Runtime& runtime, const BlockLaunch& launch, const Share& share) {
+  const auto aim_at = [&runtime, launch](Task& task, int device) {
+    if (!prefers_vendor(runtime, launch, device))
+      fail(ErrorCode::unsupported, "its library does not suit that device");
+    task.launch.kernel = &runtime.kernels(device).product(launch.type);
+    task.device = device;
+  };
+  Task task;
+  aim_at(task, share.device);
+  if (share.is_movable) task.move_to = aim_at;
+  return task;
+}
+
+backend::Product vendor_product(const BlockLaunch& launch, std::complex<double> alpha,
+                                std::complex<double> beta) {
+  const auto operand = [](const Layout& layout) {
+    using Operation = backend::Product::Operation;
+    const Operation turned = layout.conjugated != 0 ? Operation::adjoint : Operation::transpose;
+    return backend::Product::Operand{layout.form.by_rows != 0 ? turned : Operation::none,
+                                     layout.leading(), layout.step.entry};
+  };
+  const Problem& problem = launch.problem;
+  return {problem.m, problem.n,          problem.k,          launch.count,      alpha,
+          beta,      operand(problem.a), operand(problem.b), operand(problem.c)};
+}
+
+}  // namespace weft::detail
