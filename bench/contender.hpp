@@ -74,8 +74,10 @@ struct Contender {
   std::string name;
   std::function<void()> reset;        ///< Restores what a run has overwritten. Not timed.
   std::function<void()> run;          ///< From the call to completion.
-  std::function<Result<T>()> result;  ///< Unset if it is no peer, but the floor.
+  std::function<Result<T>()> result;  ///< Unset if it is no peer, but the floor or a part.
 };
+
+inline constexpr const char* magma_arrays_name = "MAGMA's arrays";
 
 template <class T>
 using Contenders = std::vector<Contender<T>>;

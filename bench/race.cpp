@@ -72,11 +72,14 @@ std::vector<Measurement> measure(const Case& task, const Bench& bench) {
   const Contenders<T> contenders = contenders_for(problem, bench);
   const std::vector<double> times = race(contenders, bench.on_cpu());
   std::vector<Measurement> rows;
+  double before_recorded = 0;
   for (std::size_t index = 0; index < contenders.size(); ++index) {
     const std::string& name = contenders[index].name;
     const bool is_weft = index < bench.contexts.size();
     if (is_weft) rows.push_back({task.name, "", times[index], floor_of(problem, bench)});
-    if (!contenders[index].result) {
+    if (name == magma_arrays_name) {
+      before_recorded = times[index];
+    } else if (!contenders[index].result) {
       rows.back().floor = times[index];
     } else if (const double error = error_of(problem, contenders[index].result()); error > 1) {
       const std::string complaint =
@@ -91,6 +94,7 @@ std::vector<Measurement> measure(const Case& task, const Bench& bench) {
     }
   }
   if (bench.peers && is_h100(bench.device())) rows.back().recorded = recorded_on_h100(task.name);
+  for (auto& [peer, time] : rows.back().recorded) time += before_recorded;
   return rows;
 }
 

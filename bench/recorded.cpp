@@ -70,7 +70,8 @@ const std::map<std::string, double> ragged_magma = {
 
 std::map<std::string, double> recorded_on_h100(const std::string& name) {
   std::map<std::string, double> found;
-  if (ragged_magma.contains(name)) found["MAGMA"] = ragged_magma.at(name);
+  const std::string batch = name.ends_with("/shapes=new") ? name.substr(0, name.rfind('/')) : name;
+  if (ragged_magma.contains(batch)) found["MAGMA"] = ragged_magma.at(batch);
   for (const Row& row : rows) {
     for (const auto& [size, time] : row.times) {
       if (name == fmt::format("{}/{}", row.prefix, size)) found[row.peer] = time;

@@ -13,6 +13,7 @@
 #define DOT 0
 #define SUM 1
 #define NORM 2
+#define ROUND_ROWS (LOADS * TEAM_SIZE * WIDTH)
 #define TOTALS (OPERATION == NORM ? 3 : PARTS)
 
 typedef struct {
@@ -86,9 +87,22 @@ INLINE void add_up(TEAM_POINTER(Scratch) scratch, const Reals* mine, Real* total
 #endif
 }
 
-INLINE Value load_rows(Window window, int entry, int row, int col) {
-  return conjugated_if(window.conjugated, load_padded(element_at(window, entry, 0, col),
-                                                      window.step.row, row, window.rows));
+INLINE Value load_rows(Window column, int entry, int row) {
+  return conjugated_if(column.conjugated, load_padded(element_at(column, entry, 0, 0),
+                                                      column.step.row, row, column.rows));
+}
+
+// This work-item's share of up to ROUND_ROWS rows of one column.
+INLINE void add_round(Reals* totals, Window a, Window b, int entry, int rank) {
+  Value from_a[LOADS], from_b[LOADS];
+  UNROLL
+  for (int i = 0; i < LOADS; ++i) {
+    const int row = (i * TEAM_SIZE + rank) * WIDTH;
+    from_a[i] = load_rows(a, entry, row);
+    from_b[i] = OPERATION == DOT ? load_rows(b, entry, row) : real_value(0);
+  }
+  UNROLL
+  for (int i = 0; i < LOADS; ++i) add_term(totals, from_a[i], from_b[i]);
 }
 
 INLINE void compute_block(TEAM_POINTER(Scratch) scratch, Call call, Block block, Update update) {
@@ -102,17 +116,13 @@ INLINE void compute_block(TEAM_POINTER(Scratch) scratch, Call call, Block block,
   UNROLL
   for (int i = 0; i < TOTALS; ++i) mine[i] = 0;
   for (int col = 0; col < block.cols; ++col) {
-    for (int first = 0; first < block.rows; first += LOADS * TEAM_SIZE * WIDTH) {
-      Value from_a[LOADS], from_b[LOADS];
-      UNROLL
-      for (int i = 0; i < LOADS; ++i) {
-        const int row = first + (i * TEAM_SIZE + rank) * WIDTH;
-        from_a[i] = load_rows(a, entry, row, col);
-        from_b[i] = OPERATION == DOT ? load_rows(b, entry, row, col) : real_value(0);
-      }
-      UNROLL
-      for (int i = 0; i < LOADS; ++i) add_term(mine, from_a[i], from_b[i]);
+    // Whole rounds need no masks, and some CPUs do not fetch ahead of masked loads.
+    int row = 0;
+    for (; row + ROUND_ROWS <= block.rows; row += ROUND_ROWS) {
+      add_round(mine, part_of(a, row, col, ROUND_ROWS, 1), part_of(b, row, col, ROUND_ROWS, 1), entry, rank);
     }
+    const int rest = block.rows - row;
+    if (rest > 0) add_round(mine, part_of(a, row, col, rest, 1), part_of(b, row, col, rest, 1), entry, rank);
   }
 
   Real totals[TOTALS];

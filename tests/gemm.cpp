@@ -158,12 +158,13 @@ TEST_SUITE("gemm") {
     }
   }
 
-  TEST_CASE_TEMPLATE("a ragged batch takes one launch, whatever its shapes and views", T,
-                     ALL_SCALARS) {
+  TEST_CASE_TEMPLATE(
+      "a ragged batch takes one launch after that for its tiles, whatever its shapes and views", T,
+      ALL_SCALARS) {
     for_each_target([](const weft::Context& context) {
       for (int trial = 0; trial < (full() ? 24 : 2) && can_run<T>(context); ++trial)
         CHECK(check_gemm<T>(context, ragged_trial(trial % 2 == 0 ? Packing::ragged
-                                                                 : Packing::scattered)) == 1);
+                                                                 : Packing::scattered)) == 2);
     });
   }
 
@@ -201,7 +202,7 @@ TEST_SUITE("gemm") {
   TEST_CASE("a ragged batch that is larger than one allocation") {
     const weft::Context small(
         altered_runtime(selectors(1), [](auto& info) { info.max_allocation = 1 << 18; }));
-    CHECK(check_gemm<float>(small, ragged_trial(Packing::ragged, 400)) > 1);
+    CHECK(check_gemm<float>(small, ragged_trial(Packing::ragged, 400)) > 2);
   }
 
   TEST_CASE("bad operands are refused at the call, by name") {

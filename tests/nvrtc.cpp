@@ -40,6 +40,15 @@ TEST_SUITE("nvrtc") {
     check_error(ErrorCode::compile_failed, {"Local memory used"},
                 [&] { weft::backend::cuda::compile(source, 90, no_stack); });
   }
+  TEST_CASE("an address space that a macro pastes into a name stays in it") {
+    CHECK_NOTHROW(weft::backend::cuda::compile(
+        weft::jit::translate({"#define ID(kind) get_##kind##_id(0)\n"
+                              "#define IN(space) space int*\n"
+                              "kernel void k(global int* x) { IN(global) y = x; y[ID(global)] = ID(local); }",
+                              "k"},
+                             weft::backend::Api::cuda),
+        90));
+  }
   TEST_CASE("a batched kernel picks its buffers without a stack") {
     weft::backend::Launch launch{
         .groups = {2, 1, 3}, .range = {{1, 1, 1}}, .arguments = {{}, {}, {nullptr, 0, 16}}};

@@ -47,7 +47,7 @@ TEST_SUITE("picks") {
     for_each_target([](const weft::Context& context) {
       const Index launches = context.counters().launches;
       check_block_sparse(context, 40, 5, 7, 2);
-      CHECK(context.counters().launches == launches + 1);
+      CHECK(context.counters().launches == launches + 2);
       check_block_sparse(context, 3, 4, 130, 2);
       check_block_sparse(context, 9, 3, 5, 0);
     });

@@ -236,6 +236,30 @@ std::shared_ptr<T> host_array(const std::vector<T>& values, bool is_pinned) {
           [is_pinned](T* own) { is_pinned ? void(cudaFreeHost(own)) : std::free(own); }};
 }
 
+/// What MAGMA's ragged product needs of the host when shapes are new: arrays of pointers and sizes,
+/// here in one copy from pinned memory. Its kernel's time is recorded, and is added to this.
+template <class T>
+Contender<T> magma_arrays(const Problem<T>& problem, const std::shared_ptr<Arrays<T>>& arrays) {
+  const std::size_t count = problem.ragged.size();
+  const std::vector<std::byte> blank(3 * count * (sizeof(T*) + sizeof(int)));
+  return {magma_arrays_name, [] {},
+          [&problem, arrays, count, host = host_array(blank, true), device = DeviceArray(blank)] {
+            auto* pointers = reinterpret_cast<T**>(host.get());
+            auto* sizes = reinterpret_cast<int*>(pointers + 3 * count);
+            std::array next = {arrays->a.get(), arrays->b.get(), arrays->out.get()};
+            for (std::size_t at = 0; at < count; ++at) {
+              const RaggedEntry& entry = problem.ragged[at];
+              pointers[at] = std::exchange(next[0], next[0] + entry.m * entry.k);
+              pointers[count + at] = std::exchange(next[1], next[1] + entry.k * entry.n);
+              pointers[2 * count + at] = std::exchange(next[2], next[2] + entry.m * entry.n);
+              sizes[at] = entry.m;
+              sizes[count + at] = entry.n;
+              sizes[2 * count + at] = entry.k;
+            }
+            device.upload(host.get());
+          }};
+}
+
 /// Copy, cuBLAS, copy; and from pinned memory the upload alone, which is the floor.
 template <class T>
 void add_host_peers(cublasHandle_t handle, const Problem<T>& problem,
@@ -339,6 +363,7 @@ void add_nvidia_peers(const Problem<T>& problem, Contenders<T>& contenders) {
     return;
   const auto arrays = std::make_shared<Arrays<T>>(problem);
   if (problem.task.family == "ragged") {
+    if (problem.task.has_new_shapes) contenders.push_back(magma_arrays(problem, arrays));
     if constexpr (weft::Real<T>) {
       contenders.push_back(on_arrays("cuBLAS", arrays,
                                      [product = std::make_shared<GroupedProduct<T>>(problem)](

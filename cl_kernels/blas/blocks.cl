@@ -2,8 +2,8 @@
 // and the routine defines `compute_block`.
 //
 // In a uniform batch a work-group takes the same block of GROUP_ENTRIES consecutive entries, TEAMS
-// at a time. In a RAGGED one, the host lists the blocks as tiles, each with sizes of its own.
-
+// at a time. In a RAGGED one, list_tiles.cl has listed the blocks, each with sizes of its own.
+#include "blas/tile.cl"
 
 typedef struct {
   Strides step;
@@ -18,13 +18,6 @@ typedef struct {
 
 } Problem;
 
-typedef struct {
-  uint a, b, c;
-  uint a_leading, b_leading, c_leading;
-  uint k;
-  ushort rows, cols;
-} __attribute__((aligned(16))) Tile;
-
 // A kernel's arguments. `notes` has a number for each tile, if the routine needs one.
 typedef struct {
   global const Element *a, *b, *c;
@@ -38,7 +31,7 @@ typedef struct {
   Window a, b, c;  // At the origin of the first entry, or of the tile.
   long row, col, k;
   int entries, rows, cols;
-  long number;        // Of the first entry, or of the tile.
+  long number;      // Of the first entry, or of the tile.
   Stretches later;  // What it should prefetch.
 } Block;
 
@@ -148,7 +141,8 @@ INLINE Block with_strips(Block block, int strips) {
   return block;
 }
 
-// On a CPU a block is crossed in passes of up to four strips, and there is code for each height of a pass.
+// On a CPU a block is crossed in passes of up to four strips, and there is code for each height of
+// a pass.
 INLINE void compute_passes(TEAM_POINTER(Scratch) scratch, Call call, Block block, Update update) {
 #ifdef PASS_ROWS
   const int passes = CEIL_DIV(block.rows, PASS_ROWS);
@@ -199,15 +193,15 @@ INLINE void compute_my_blocks(TEAM_POINTER(Scratch) scratch, Call call, Element 
     if ((done > 0 || BLOCKS_IN_GROUP > 1) && entry >= call.count) break;
     const int entries = extent_from(entry, call.count, TEAMS);
     Block block = {window_of(call.a, p.a, entry, entries),
-                         window_of(call.b, p.b, entry, entries),
-                         window_of(call.c, p.c, entry, entries),
-                         row,
-                         col,
-                         p.k,
-                         entries,
-                         extent_from(row, p.m, BLOCK_ROWS),
-                         extent_from(col, p.n, BLOCK_COLS),
-                         entry};
+                   window_of(call.b, p.b, entry, entries),
+                   window_of(call.c, p.c, entry, entries),
+                   row,
+                   col,
+                   p.k,
+                   entries,
+                   extent_from(row, p.m, BLOCK_ROWS),
+                   extent_from(col, p.n, BLOCK_COLS),
+                   entry};
     block.later = share_of(later_entries(call, block), share, blocks);
     compute_passes(scratch, call, block, update);
   }

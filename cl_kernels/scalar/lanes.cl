@@ -18,7 +18,6 @@ INLINE Value load_padded(global const Element* from, long stride, int at, int si
 #define LOAD_REALS(pointer) PASTE(vload, WIDTH)(0, pointer)
 #define STORE_REALS(reals, pointer) PASTE(vstore, WIDTH)(reals, 0, pointer)
 
-
 // One lane of a Value in private memory. A complex Value is all real parts, then all imaginary.
 INLINE void set_lane(Value* value, int lane, global const Element* from) {
   UNROLL
@@ -121,7 +120,8 @@ INLINE void store_consecutive(Value value, global Element* to, bool past_cache) 
 
 // Elements from `at` on of `size`, with zeros past the end.
 INLINE Value load_padded(global const Element* from, long stride, int at, int size) {
-  if (stride == 1) return load_first(from + at, min(size - at, WIDTH));
+  
+  if (stride == 1) return load_first(from + at, size - at);
   Value value = real_value(0);
   for (int lane = 0; lane < min(size - at, WIDTH); ++lane)
     set_lane(&value, lane, from + (at + lane) * stride);

@@ -2,6 +2,7 @@
 // B is read in place. So is A, unless PACK_LEFT asks for a copy that vectors can read.
 #include "scalar/lanes.cl"
 
+// With several steps of a large tile at once, POCL spills the sums.
 #if DEPTH <= 8
 #define UNROLL_DEPTH UNROLL
 #else
@@ -20,16 +21,6 @@ INLINE int rows_in_strip(Window window, int strip) {
 INLINE int my_col(int col) { return col; }
 INLINE int panel_depth(Window left) { return left.cols; }
 INLINE void share_stores(void) {}
-
-// Keeps later loads behind this sum. Otherwise POCL loads all of a step's operands first, or all of
-// a small A, and then spills.
-INLINE void hold_loads(Value* sum) {
-#if MASKS && COMPLEX
-  __asm__ volatile("" : "+v"(sum->re), "+v"(sum->im)  : : "memory");
-#elif MASKS
-  __asm__ volatile("" : "+v"(*sum)  : : "memory");
-#endif
-}
 
 INLINE Value load_strip(Window window, int strip, int col) {
   return load_first(element_at(window, 0, strip * WIDTH, col), rows_in_strip(window, strip));

@@ -27,9 +27,7 @@ INLINE void multiply_panels(TEAM_POINTER(Scratch) panels, Window left, Window ri
       const Value factor = right_value(panels, right, step, j);
       UNROLL
       for (int i = 0; i < TILE_STRIPS; ++i) {
-        if (i >= left.strips) continue;
-        sums[j][i] = multiply_add(strips[i], factor, sums[j][i]);
-        hold_loads(&sums[j][i]);
+        if (i < left.strips) sums[j][i] = multiply_add(strips[i], factor, sums[j][i]);
       }
     }
   }

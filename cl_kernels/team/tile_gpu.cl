@@ -145,7 +145,7 @@ INLINE int my_col(int col) {
 }
 
 INLINE int panel_depth(Window left) { return DEPTH; }
-INLINE void hold_loads(Value* sum) {}
+
 
 // Lets the group read what it has stored.
 INLINE void share_stores(void) { barrier(CLK_GLOBAL_MEM_FENCE); }

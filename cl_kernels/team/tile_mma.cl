@@ -162,7 +162,9 @@ INLINE void store_tile(local Scratch* panels, Window out, Sum sums[TILE_COLS][TI
       const Value value = updated(update, rounded(sums[2 * square + j][i]), old[j][i]);
       if (j < mine.cols && 8 * i < mine.rows && is_stored(mine, 8 * i, j))
         {
-#if (HINT & 2) && !COMPLEX && REAL_BITS == 64
+#if (HINT & 2) && REAL_BITS == 64 && COMPLEX
+ asm volatile("st.global.cs.v2.f64 [%0], {%1, %2};" :: "l"(element_at(mine, 0, 8 * i, j)), "d"(value.re), "d"(value.im));
+#elif (HINT & 2) && REAL_BITS == 64
  asm volatile("st.global.cs.f64 [%0], %1;" :: "l"(element_at(mine, 0, 8 * i, j)), "d"(value));
 #else
 *element_at(mine, 0, 8 * i, j) = element_of(real_if_diagonal(mine, 8 * i, j, value));

@@ -93,12 +93,27 @@ void rewrite_shift(Tokens& tokens, std::size_t index) {
                                     shift.text.ends_with('=') ? "=" : shift.text));
 }
 
+/// Whether a token is a whole argument of a macro that pastes, and so part of another name.
+bool is_pasted(const Tokens& tokens, std::size_t index) {
+  if (!tokens[index - 1].is_any({"(", ","}) || !tokens[index + 1].is_any({",", ")"})) return false;
+  std::size_t open = index;
+  while (open > 0 && tokens[open].parentheses >= tokens[index].parentheses) --open;
+  int definition = 0;
+  for (std::size_t at = 0; at < tokens.size(); ++at) {
+    if (tokens[at].is(tokens[open - 1].text) && tokens.is_macro_name(at))
+      definition = tokens[at].directive;
+    if (definition != 0 && tokens[at].directive == definition && tokens[at].is("##")) return true;
+  }
+  return false;
+}
+
 }  // namespace
 
 void rewrite_for_cuda(Tokens& tokens) {
   const Aliases aliases(tokens);
   for (std::size_t index = 0; index < tokens.size(); ++index) {
     const Token& token = tokens[index];
+    if (token.is_any({"global", "local"}) && is_pasted(tokens, index)) continue;
     if (token.is_qualifier("kernel") || token.is_qualifier("global") ||
         token.is_qualifier("private") || token.is("register")) {
       tokens.replace(index, "");

@@ -129,11 +129,26 @@ TicketSet Runtime::upload(Storage& storage, const Region& region, const std::byt
   return copies;
 }
 
-std::shared_ptr<StorageHandle> Runtime::table(std::span<const std::byte> values, int device,
-                                              const Call& call) {
-  auto handle = make_storage(element_type<std::byte>, {{std::ssize(values), 1, 1}});
+std::shared_ptr<StorageHandle> Runtime::table(Index bytes,
+                                              const std::function<void(std::byte*)>& write,
+                                              int device, const Call& call) {
+  auto handle = make_storage(element_type<std::byte>, {{bytes, 1, 1}});
   const Task task{.device = device, .uses = {all_of(handle->storage(), Mode::overwrite)}};
-  if (!values.empty()) copy_in({&task, 1}, values.data(), call);
+  Lock lock(mutex_);
+  executor_.throttle(lock);
+  Pool& pool = memories_.staging_pool(device);
+  pool.throttle(lock);
+  Lease staging = pool.take_idle(bytes);
+  std::exception_ptr failure;
+  lock.unlock();
+  try {
+    write(staging.block.memory->host);
+  } catch (...) {
+    failure = std::current_exception();  // The lease must end under the lock.
+  }
+  lock.lock();
+  if (failure) std::rethrow_exception(failure);
+  issue_uploads({&task, 1}, *staging.block.memory, staging.block.users, call, lock);
   return handle;
 }
 
@@ -161,6 +176,12 @@ TicketSet Runtime::copy_in(std::span<const Task> tasks, const std::byte* values,
     copy_unlocked(copies.array()->host, values, bytes, lock);
   }
 
+  issue_uploads(tasks, *copies.array(), copies.tickets(), call, lock);
+  return copies.tickets();
+}
+
+void Runtime::issue_uploads(std::span<const Task> tasks, backend::Memory& array, TicketSet& copies,
+                            const Call& call, Lock& lock) {
   Index start = 0;
   for (const Task& task : tasks) {
     const Use& use = task.uses.front();
@@ -170,18 +191,17 @@ TicketSet Runtime::copy_in(std::span<const Task> tasks, const std::byte* values,
     for_each_chunk(storage, use.region, [&](const Box& chunk, const backend::Place& in_array) {
       Dependencies dependencies;
       storage.tracker.before_write(chunk, replica.id, dependencies);
-      const backend::Place from{copies.array(), start + in_array.offset, in_array.pitches};
+      const backend::Place from{&array, start + in_array.offset, in_array.pitches};
       Operation copy{task.device,
                      backend::Copy{from, storage.place(replica, chunk), storage.extents(chunk)},
                      call};
       const Ticket ticket = executor_.submit(copy, dependencies);
-      copies.tickets().add(ticket);
+      copies.add(ticket);
       storage.tracker.record_write(chunk, replica.id, ticket, nullptr);
     });
     start += use.bytes();
     if (task.device != host) counters_.bytes_from_host += use.bytes();
   }
-  return copies.tickets();
 }
 
 void Runtime::before_reading(const Use& input, const Call& call) {

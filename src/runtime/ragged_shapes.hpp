@@ -16,21 +16,31 @@ namespace weft::detail {
 class RaggedShapes {
  public:
   struct Entry {
-    Shape shape;
-    Index offset = 0;
+    std::uint32_t rows;
+    std::uint32_t cols;
+    Index offset;
   };
+  /// An array that starts with no values, which would take a pass to write.
+  using Entries = std::unique_ptr<Entry[]>;  // NOLINT(modernize-avoid-c-arrays)
+  static Entries room_for(std::size_t count) {
+    return std::make_unique_for_overwrite<Entry[]>(count + 1);  // NOLINT(modernize-avoid-c-arrays)
+  }
+  /// The most rows or columns in an entry.
+  static constexpr Index side_limit = (Index{1} << 31) - 1;
   /// Says all that a result depends on, beside these shapes.
   using Key = std::vector<Index>;
 
   /// There is one more record than entries. Without `leadings` they are packed tight, and that
   /// record marks their end.
-  explicit RaggedShapes(std::vector<Entry> entries, std::vector<Index> leadings = {})
-      : entries_(std::move(entries)), leadings_(std::move(leadings)) {}
+  RaggedShapes(Entries entries, Index longest_side, std::vector<Index> leadings = {})
+      : entries_(std::move(entries)), longest_side_(longest_side), leadings_(std::move(leadings)) {}
 
   const Entry& operator[](Index entry) const { return entries_[entry]; }
+  Index longest_side() const { return longest_side_; }
+  const std::vector<Index>& leadings() const { return leadings_; }
   bool is_scattered() const { return !leadings_.empty(); }
   Index leading(Index entry) const {
-    return is_scattered() ? leadings_[entry] : entries_[entry].shape.rows;
+    return is_scattered() ? leadings_[entry] : entries_[entry].rows;
   }
   /// Stands for these shapes in the keys of others; never used twice.
   Index serial() const { return serial_; }
@@ -67,7 +77,8 @@ class RaggedShapes {
   static constexpr std::size_t most_memos = 64;
   static inline std::atomic<Index> made = 0;
 
-  std::vector<Entry> entries_;
+  Entries entries_;
+  Index longest_side_;
   std::vector<Index> leadings_;
   Index serial_ = ++made;
   mutable std::mutex mutex_;

@@ -109,9 +109,10 @@ class Runtime : public std::enable_shared_from_this<Runtime> {
   /// Returns the copies, which need `values` no longer.
   TicketSet upload(Storage& storage, const Region& region, const std::byte* values, Device device,
                    const Call& call);
-  /// A new storage of bytes with a copy of `values`, made now even while recording.
-  std::shared_ptr<StorageHandle> table(std::span<const std::byte> values, int device,
-                                       const Call& call);
+  /// A new storage of `bytes` > 0, made now even while recording. `write` fills the memory that it
+  /// is uploaded from, without the lock.
+  std::shared_ptr<StorageHandle> table(Index bytes, const std::function<void(std::byte*)>& write,
+                                       int device, const Call& call);
   /// Waits for a region and packs it into `values`. Throws if it stems from a failure.
   void download(Storage& storage, const Region& region, std::byte* values, const Call& call);
 
@@ -176,6 +177,8 @@ class Runtime : public std::enable_shared_from_this<Runtime> {
                 std::shared_ptr<const backend::Memory>& owner);
   bool can_start_upload(const Task& task, const Call& call, Lock& lock);
   TicketSet copy_in(std::span<const Task> tasks, const std::byte* values, const Call& call);
+  void issue_uploads(std::span<const Task> tasks, backend::Memory& array, TicketSet& copies,
+                     const Call& call, Lock& lock);
   void before_reading(const Use& input, const Call& call);
 
   std::mutex mutex_;

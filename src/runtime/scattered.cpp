@@ -8,33 +8,40 @@ namespace {
 /// Collects a scattered view of the matrices in another.
 class Gathered {
  public:
-  Gathered(const BatchView& source, std::size_t count) : source_(&source) {
-    entries_.reserve(count);
+  Gathered(const BatchView& source, std::size_t count)
+      : source_(&source), entries_(RaggedShapes::room_for(count)) {
     leadings_.reserve(count);
   }
 
   /// Part of an entry, as the source shows it.
   void add(Index entry, const Submatrix& part) {
     const Strides step = strides_at(*source_, entry);
-    const auto [rows, cols] = part.shape;
-    entries_.push_back({source_->transposed ? Shape(cols, rows) : part.shape,
-                        offset_at(*source_, entry) + part.row * step.row + part.col * step.col});
+    auto [rows, cols] = part.shape;
+    if (source_->transposed) std::swap(rows, cols);
+    longest_side_ = std::max({longest_side_, rows, cols});
+    if (longest_side_ > RaggedShapes::side_limit)
+      fail(ErrorCode::unsupported, "{} is too large for a ragged batch", to_string(part.shape));
+    entries_[leadings_.size()] = {
+        static_cast<std::uint32_t>(rows), static_cast<std::uint32_t>(cols),
+        offset_at(*source_, entry) + part.row * step.row + part.col * step.col};
     leadings_.push_back(leading_at(*source_, entry));
   }
 
   BatchView view() {
-    const Index count = std::ssize(entries_);
-    entries_.emplace_back();
+    const Index count = std::ssize(leadings_);
+    entries_[count] = {};
     return {.storage = source_->storage,
             .count = count,
-            .ragged = std::make_shared<RaggedShapes>(std::move(entries_), std::move(leadings_)),
+            .ragged = std::make_shared<RaggedShapes>(std::move(entries_), longest_side_,
+                                                     std::move(leadings_)),
             .transposed = source_->transposed,
             .conjugated = source_->conjugated};
   }
 
  private:
   const BatchView* source_;
-  std::vector<RaggedShapes::Entry> entries_;
+  RaggedShapes::Entries entries_;
+  Index longest_side_ = 0;
   std::vector<Index> leadings_;
 };
 

@@ -18,24 +18,42 @@ BatchView packed_batch(std::shared_ptr<StorageHandle> storage, Index offset, Ind
           .stride = area(shape)};
 }
 
-/// With no storage yet.
-BatchView ragged_batch(std::span<const Shape> shapes, Index offset) {
-  // No sum of smaller ones overflows before it has been checked.
-  constexpr Index large = Index{1} << 24;
-  std::vector<RaggedShapes::Entry> entries;
-  entries.reserve(shapes.size() + 1);
-  for (const Shape shape : shapes) {
-    if (shape.rows < 0 || shape.cols < 0) {
-      fail(ErrorCode::invalid_argument, "entry {} has the shape {}", entries.size(),
-           to_string(shape));
+/// Throws if any shape is bad, or their sum too large.
+void check_shapes(std::span<const Shape> shapes) {
+  Index size = 0;
+  for (const Shape& shape : shapes) {
+    const bool is_negative = std::min(shape.rows, shape.cols) < 0;
+    if (is_negative || std::max(shape.rows, shape.cols) > RaggedShapes::side_limit) {
+      fail(is_negative ? ErrorCode::invalid_argument : ErrorCode::unsupported,
+           "entry {} has the shape {}{}", &shape - shapes.data(), to_string(shape),
+           is_negative ? "" : ", which is too large for a ragged batch");
     }
-    entries.push_back({shape, offset});
-    const bool is_large = std::max(shape.rows, shape.cols) > large || offset > large * large;
-    offset = is_large ? checked_product(offset + area(shape), 1) : offset + shape.rows * shape.cols;
+    size = checked_product(size + area(shape), 1);
   }
-  entries.push_back({{}, offset});
+}
+
+/// With no storage yet.
+BatchView ragged_batch(std::span<const Shape> shapes, Index start) {
+  RaggedShapes::Entries entries = RaggedShapes::room_for(shapes.size());
+  RaggedShapes::Entry* next = entries.get();
+  // Unsigned, so that bad shapes wrap around until they are refused below.
+  std::uint64_t offset = start;
+  std::uint64_t longest = 0;
+  for (const Shape shape : shapes) {
+    const std::uint64_t rows = shape.rows;
+    const std::uint64_t cols = shape.cols;
+    *next++ = {static_cast<std::uint32_t>(rows), static_cast<std::uint32_t>(cols),
+               static_cast<Index>(offset)};
+    offset += rows * cols;
+    longest = std::max(longest, std::max(rows, cols));
+  }
+  *next = {0, 0, static_cast<Index>(offset)};
+  const auto bound = static_cast<double>(longest);
+  if (bound > RaggedShapes::side_limit ||
+      bound * bound * static_cast<double>(shapes.size()) > 0x1p48)
+    check_shapes(shapes);
   return {.count = std::ssize(shapes),
-          .ragged = std::make_shared<RaggedShapes>(std::move(entries))};
+          .ragged = std::make_shared<RaggedShapes>(std::move(entries), longest)};
 }
 
 void check_range(Index first, Index count, Index size, const char* items) {

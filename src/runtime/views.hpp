@@ -32,7 +32,9 @@ inline bool is_scattered(const BatchView& view) {
   return view.ragged && view.ragged->is_scattered();
 }
 inline Shape stored_shape(const BatchView& view, Index entry) {
-  return view.ragged ? (*view.ragged)[view.first_entry + entry].shape : view.shape;
+  if (!view.ragged) return view.shape;
+  const RaggedShapes::Entry& own = (*view.ragged)[view.first_entry + entry];
+  return {own.rows, own.cols};
 }
 /// An entry's shape as the view shows it.
 inline Shape shape_at(const BatchView& view, Index entry) {

@@ -60,13 +60,6 @@ void add_details(Task& task, const Job& job, const BlockLaunch& launch, Use tile
   task.add_value(launch.problem);
 }
 
-/// A list of tiles on a device.
-struct TileTable {
-  std::shared_ptr<StorageHandle> tiles;
-  std::shared_ptr<StorageHandle> notes;  ///< May be null.
-  Index heads = 0;
-};
-
 }  // namespace
 
 Job transposed(Job job) {
@@ -143,19 +136,11 @@ void Launches::add_ragged(const Job& job, const Share& share) {
   launch.is_ragged = true;
   launch.is_chained = job.is_chained;
   const Shape largest = tile_shape(launch, runtime_->info(share.device));
-  const bool deepest_first = runtime_->info(share.device).mapping != backend::Mapping::cpu;
-  const TileTable table = remembered(
+  const Tiles table = remembered(
       {&job.c, &job.a, &job.b},
       {share.items.begin, share.items.end, largest.rows, largest.cols,
        static_cast<Index>(job.routine), job.forms[0].one_triangle, job.forms[2].one_triangle},
-      [&] {
-        const Tiles list = tiles_of(job, share.items, largest, deepest_first);
-        const auto upload = [&](const auto& values) {
-          return runtime_->table(std::as_bytes(std::span(values)), share.device, call_);
-        };
-        return TileTable{upload(list.tiles), list.notes.empty() ? nullptr : upload(list.notes),
-                         list.heads};
-      });
+      [&] { return list_tiles(*runtime_, call_, job, share, largest); });
   if (table.heads == 0) return;
   launch.count = table.heads;
   lists_.insert(lists_.end(), {table.tiles, table.notes});
@@ -168,7 +153,7 @@ void Launches::add_ragged(const Job& job, const Share& share) {
       }));
   add_operands(task, job, share.items, launch.problem.k);
   add_details(task, job, launch, all_of(table.tiles->storage(), Mode::read),
-              table.notes ? all_of(table.notes->storage(), Mode::read) : Use{});
+              all_of(table.notes->storage(), Mode::read));
 }
 
 void Launches::add_flat(const Job& job, const Share& share) {

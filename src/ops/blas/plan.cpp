@@ -61,7 +61,7 @@ Blocking blocking_for_reduction(const BlockLaunch& launch, const backend::Device
     loads = rows > 2 * blocking.width ? 2 : 1;
     blocking.group_entries = std::max<Index>(reduced_block.rows / power_of_two_above(rows), 1);
   } else {
-    const Index group = std::min(power_of_two_below(device.max_group), knob("GROUP", 256));
+    const Index group = std::min(power_of_two_below(device.max_group), knob("GROUP", 128));
     loads = std::min(power_of_two_above(rows), knob("LOADS", launch.routine == Routine::norm && launch.type.bytes < 16 ? 8 : 4));
     team_size = std::min(power_of_two_above(rows) / loads, group);
     if (fit == Fit::exact) loads = std::min(loads, ceil_div(rows, team_size));

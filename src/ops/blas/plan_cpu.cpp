@@ -38,8 +38,9 @@ Shape tile_for(const BlockLaunch& launch, const Sizes& sizes, Index width, Index
             cols};
   }
   const Index down = even_part(strips, knob("STRIPS", registers / 8));
-  // A's strips and two more registers are needed beside the sums.
-  const Index fitting_cols = (registers - down - 2) / down;
+  // Beside the sums there are A's strips and a factor, and complex ones are loaded in two steps.
+  const Index spare = is_complex(launch.type) ? 2 + registers / 4 : 2;
+  const Index fitting_cols = (registers - down - spare) / down;
   return {down, even_part(sizes.cols, std::min(fitting_cols, sizes.most_tile_cols))};
 }
 

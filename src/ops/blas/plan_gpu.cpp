@@ -74,21 +74,22 @@ Tiling tiling_for_gemv(const BlockLaunch& launch, Fit fit, const Cutter& cut, In
   if (fit != Fit::exact) return {cut(problem.m, side), 1, cut(problem.k, side)};
   if (std::max(problem.m, problem.k) <= side) return {problem.m, 1, cut(problem.k, side)};
   const Index wide = launch.type.bytes == 16 ? 2 * side : 4 * side;
-  const Index narrow = knob("NARROW", side / 2);
-  if (problem.a.form.by_rows != 0) return {cut(problem.m, narrow), 1, cut(problem.k, wide)};
+  const Index narrow = launch.type.bytes == 4 ? side / 2 : side / 4;
+  if (problem.a.form.by_rows != 0) return {cut(problem.m, side / 2), 1, cut(problem.k, wide)};
   return {cut(problem.m, wide), 1, cut(problem.k, narrow)};
 }
 
 /// A work-item has whole rows of a sweep.
 Tiling tiling_for_triangle(const BlockLaunch& launch, Fit fit, const Cutter& cut, Index side) {
   const Problem& problem = launch.problem;
-  const Index whole = knob("WHOLE", launch.type.bytes == 4 ? side : side / 2);
+  const Index whole = knob("WHOLE", is_complex(launch.type) ? side / 2 : side - launch.type.bytes / 8);
   if (fit == Fit::exact && problem.n <= whole) return {cut(problem.m, side), problem.n, problem.n, 1, problem.n};
   // A larger triangle takes long to compile, and too many registers.
   const Index most = fit == Fit::loose || launch.type.bytes == 16 ? 8 : side / 2;
-  const Index cols = fit == Fit::exact && knob("EVEN", 0) ? cut(problem.n, most) : most;
+  const Index cols = most;
   const bool is_tall = fit != Fit::loose && !launch.is_ragged && problem.m > 16;
-  return {cut(problem.m, is_tall ? 2 * side : side), cols, cols,
+  const Index rows = cut(problem.m, is_tall ? 2 * side : side);
+  return {is_tall ? round_up(rows, knob("ROUND", 1)) : rows, cols, cols,
           knob("STRIPS", is_tall && launch.type.bytes < 16 ? 2 : 1), cols};
 }
 
@@ -161,7 +162,7 @@ Blocking blocking_for_panels(const BlockLaunch& launch, const backend::DeviceInf
 /// By the shape alone, so that a result does not depend on the size of its batch.
 bool suits_matrix_units(const BlockLaunch& launch) {
   const Index side = std::min(launch.problem.m, launch.problem.n);
-  return launch.routine == Routine::gemm && knob("MMA", launch.is_ragged || side > 32);
+  return launch.routine == Routine::gemm && knob("MMA", launch.is_ragged || side > (launch.type.bytes == 16 ? 16 : is_complex(launch.type) ? 24 : 32));
 }
 
 /// A warp's squares of 8 x 8, down and across.
@@ -185,7 +186,7 @@ Blocking blocking_for_matrix_units(const BlockLaunch& launch, Fit fit) {
           .group_size = warps * warp,
           .blocks_in_group = warps,
           .uses_matrix_units = true,
-          .prefetch_bytes = prefetches ? knob("PF", 0) * kibibyte : -1,
+          .prefetch_bytes = prefetches ? knob("PF", 1024) * kibibyte : -1,
           .macros = {{"TILE_COLS", 2 * across},
                      {"SWEEP_COLS", 8 * across},
                      {"HINT", knob("HINT", 0)},

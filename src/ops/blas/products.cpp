@@ -4,21 +4,27 @@
 namespace weft::detail {
 namespace {
 
+[[noreturn]] void refuse_product(const Operand& left, const Operand& right, const Operand& out,
+                                 Index entry, const std::string& where) {
+  const Shape a = shape_at(*left.view, entry);
+  const Shape b = shape_at(*right.view, entry);
+  const std::string factors =
+      fmt::format("{} is {} and {} is {}{}", left.name, to_string(a), right.name, to_string(b), where);
+  if (a.cols != b.rows) {
+    fail(ErrorCode::shape_mismatch, "{}: {} needs as many columns as {} has rows", factors,
+         left.name, right.name);
+  }
+  fail(ErrorCode::shape_mismatch, "{}, so {} must be {}, but it is {}", factors, out.name,
+       to_string({a.rows, b.cols}), to_string(shape_at(*out.view, entry)));
+}
+
 /// Refuses operands for which `out` can't be `left` times `right`.
 void check_product(const Operand& left, const Operand& right, const Operand& out) {
   check_entries({out, left, right}, [&](Index entry, const auto& where) {
     const Shape a = shape_at(*left.view, entry);
     const Shape b = shape_at(*right.view, entry);
-    const Shape c = shape_at(*out.view, entry);
-    if (a.cols == b.rows && c == Shape(a.rows, b.cols)) return;
-    const std::string factors = fmt::format("{} is {} and {} is {}{}", left.name, to_string(a),
-                                            right.name, to_string(b), where());
-    if (a.cols != b.rows) {
-      fail(ErrorCode::shape_mismatch, "{}: {} needs as many columns as {} has rows", factors,
-           left.name, right.name);
-    }
-    fail(ErrorCode::shape_mismatch, "{}, so {} must be {}, but it is {}", factors, out.name,
-         to_string({a.rows, b.cols}), to_string(c));
+    if (a.cols != b.rows || shape_at(*out.view, entry) != Shape(a.rows, b.cols))
+      refuse_product(left, right, out, entry, where());
   });
 }
 

@@ -1,35 +1,22 @@
 #pragma once
 
-#include <cstdint>
-#include <vector>
-
 #include "ops/blas/job.hpp"
 
 namespace weft::detail {
 
-/// `Tile` in blocks.cl: a block of one entry of a ragged job, and where its operands start.
-/// Offsets count from the first element that the launch uses.
-struct Tile {
-  std::uint32_t a, b, c;
-  std::uint32_t a_leading, b_leading, c_leading;
-  std::uint32_t k;
-  std::uint16_t rows, cols;
-};
-
+/// The blocks of some entries of a ragged job, on a device: `tiles` and `notes` in blocks.cl.
 struct Tiles {
   /// The heads, each of which a team takes, and then the tiles that only chains reach.
-  std::vector<Tile> tiles;
-  /// For each tile, its window's `diagonal` if an operand is symmetric, or the next tile of its
-  /// chain. Otherwise there are none.
-  std::vector<std::int32_t> notes;
+  std::shared_ptr<StorageHandle> tiles;
+  std::shared_ptr<StorageHandle> notes;  ///< Empty unless the job needs them.
   Index heads = 0;
 };
 
 /// The most elements that an operand of one ragged launch may span.
 inline constexpr Index most_elements_in_tiles = Index{1} << 31;
 
-/// The tiles of some entries, none larger than `largest`. Deep ones would otherwise still be
-/// running on a GPU when the rest has ended; a CPU's driver would give them all to one core.
-Tiles tiles_of(const Job& job, Interval entries, Shape largest, bool deepest_first);
+/// Lists the tiles, none larger than `largest`. It does so at once, even while recording.
+Tiles list_tiles(Runtime& runtime, const Call& call, const Job& job, const Share& share,
+                 Shape largest);
 
 }  // namespace weft::detail

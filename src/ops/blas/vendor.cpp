@@ -53,6 +53,8 @@ backend::Product vendor_product(const BlockLaunch& launch, std::complex<double> 
     return backend::Product::Operand{layout.form.by_rows != 0 ? turned : Operation::none,
                                      layout.leading(), layout.step.entry};
   };
+  // cuBLAS reads C unless all bits of beta are 0, and a conjugated zero has a sign.
+  if (beta == 0.0) beta = 0;
   const Problem& problem = launch.problem;
   return {problem.m, problem.n,          problem.k,          launch.count,      alpha,
           beta,      operand(problem.a), operand(problem.b), operand(problem.c)};
