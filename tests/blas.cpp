@@ -103,22 +103,22 @@ void check_syrk(const weft::Context& context, const Trial& trial) {
         }) <= 1);
 }
 
-template <class T, bool solves>
+template <class T, bool Solves>
 void check_triangular(const weft::Context& context, const Trial& trial) {
   const Structure structure = trial.has(2) ? Structure::unit_triangular : Structure::triangular;
   const T alpha = reference::make_scalar<T>(0.5, -0.5);  // Its reciprocal is exact.
   const auto a = square<T>(context, trial, structure);
   auto b = operand<T>(context, trial, 1, 0, 1);
-  (solves ? weft::trsm<T> : weft::trmm<T>)(side_of(trial), triangle_of(trial),
+  (Solves ? weft::trsm<T> : weft::trmm<T>)(side_of(trial), triangle_of(trial),
                                            trial.has(2) ? Diagonal::unit : Diagonal::stored, alpha,
                                            a.view(), b.view(), {}, weft::SourceLocation::current());
   b.read_back();
   CHECK(worst_of(trial.count(), [&](Index i) {
           std::array factors = {a.before(i).as(structure, trial.has(0)),
-                                solves ? b.after(i) : b.before(i)};
+                                Solves ? b.after(i) : b.before(i)};
           if (side_of(trial) == Side::right) std::swap(factors[0], factors[1]);
-          return reference::gemm_error<T>(solves ? T(1) / alpha : alpha, factors[0], factors[1], 0,
-                                          {}, solves ? b.before(i) : b.after(i));
+          return reference::gemm_error<T>(Solves ? T(1) / alpha : alpha, factors[0], factors[1], 0,
+                                          {}, Solves ? b.before(i) : b.after(i));
         }) <= 1);
 }
 
@@ -127,11 +127,28 @@ weft::Batch<float> matrix(Shape shape, const std::vector<float>& values) {
 }
 
 TEST_SUITE("blas") {
-  TEST_CASE_TEMPLATE("gemv", T, ALL_SCALARS) { for_each_trial<T>("dc", check_gemv<T>); }
-  TEST_CASE_TEMPLATE("symm and hemm", T, ALL_SCALARS) { for_each_trial<T>("c", check_symm<T>); }
-  TEST_CASE_TEMPLATE("syrk and herk", T, ALL_SCALARS) { for_each_trial<T>("sz", check_syrk<T>); }
-  TEST_CASE_TEMPLATE("trsm", T, ALL_SCALARS) { for_each_trial<T>("dc", check_triangular<T, true>); }
-  TEST_CASE_TEMPLATE("trmm", T, ALL_SCALARS) { for_each_trial<T>("s", check_triangular<T, false>); }
+  TEST_CASE("gemv") {
+    for_each_trial(
+        "dc", []<class T>(T, const auto& on, const Trial& trial) { check_gemv<T>(on, trial); });
+  }
+  TEST_CASE("symm and hemm") {
+    for_each_trial(
+        "c", []<class T>(T, const auto& on, const Trial& trial) { check_symm<T>(on, trial); });
+  }
+  TEST_CASE("syrk and herk") {
+    for_each_trial(
+        "sz", []<class T>(T, const auto& on, const Trial& trial) { check_syrk<T>(on, trial); });
+  }
+  TEST_CASE("trsm") {
+    for_each_trial("c", []<class T>(T, const auto& on, const Trial& trial) {
+      check_triangular<T, true>(on, trial);
+    });
+  }
+  TEST_CASE("trmm") {
+    for_each_trial("s", []<class T>(T, const auto& on, const Trial& trial) {
+      check_triangular<T, false>(on, trial);
+    });
+  }
 
   TEST_CASE("a large triangle is halved, on either side and either way up") {
     for (Index options = 0; options < 8; ++options) {

@@ -61,11 +61,15 @@ T norm_of(const weft::Context& context, const std::vector<T>& values) {
 }
 
 TEST_SUITE("level1") {
-  TEST_CASE_TEMPLATE("axpy, scal and copy, through any views", T, ALL_SCALARS) {
-    for_each_trial<T>("sz", check_combinations<T>);
+  TEST_CASE("axpy, scal and copy, through any views") {
+    for_each_trial("sz", []<class T>(T, const auto& on, const Trial& trial) {
+      check_combinations<T>(on, trial);
+    });
   }
-  TEST_CASE_TEMPLATE("dot and nrm2, through any views", T, ALL_SCALARS) {
-    for_each_trial<T>("dc", check_reductions<T>);
+  TEST_CASE("dot and nrm2, through any views") {
+    for_each_trial("dc", []<class T>(T, const auto& on, const Trial& trial) {
+      check_reductions<T>(on, trial);
+    });
   }
 
   TEST_CASE_TEMPLATE("arrays with no gaps, short and long", T, ALL_SCALARS) {

@@ -57,9 +57,9 @@ void check_providers() {
     const bool has_library = !weft::detail::open_devices(device.selector)[0]->info.library.empty();
     const bool runs = sizeof(reference::RealOf<T>) == 4 || device.has_double;
     CHECK(calls_library<T>(device.selector, Provider::vendor, 11) == (has_library && runs));
-    CHECK_FALSE(calls_library<T>(device.selector, Provider::weft, 100));
+    CHECK_FALSE(calls_library<T>(device.selector, Provider::weft, 130));
     CHECK_FALSE(calls_library<T>(device.selector, Provider::faster, 11));
-    CHECK(calls_library<T>(device.selector, Provider::faster, 100) == is_cuda);
+    CHECK(calls_library<T>(device.selector, Provider::faster, 130) == is_cuda);
   }
 }
 

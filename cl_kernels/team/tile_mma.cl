@@ -8,8 +8,9 @@
 #define SQUARES_ACROSS (TILE_COLS / 2)
 #define QUADS (DEPTH / 4)
 
+// The host limits the groups that run at once by giving them local memory.
 typedef struct {
-  char unused;
+  char idle[IDLE_BYTES + 1];
 } Scratch;
 
 typedef struct {
@@ -32,22 +33,15 @@ INLINE Sum zero_sum(void) {
 #define SUFFIX ".f64"
 #endif
 
-#if HINT & 1
-#define LD "ld.global.L2::256B"
-#elif HINT & 4
-#define LD "ld.global.cs"
-#else
-#define LD "ld.global"
-#endif
 // Zero unless it is `wanted`. A branch here would keep the loads from being in flight together.
 INLINE Value load_if(bool wanted, global const Element* from) {
   Value value = real_value(0);
 #if COMPLEX
-  asm volatile("{ .reg .pred p; setp.ne.s32 p, %3, 0; @p " LD ".v2" SUFFIX " {%0, %1}, [%2]; }"
+  asm volatile("{ .reg .pred p; setp.ne.s32 p, %3, 0; @p ld.global.v2" SUFFIX " {%0, %1}, [%2]; }"
                : REGISTER(value.re), REGISTER(value.im)
                : "l"(from), "r"((int)wanted));
 #else
-  asm volatile("{ .reg .pred p; setp.ne.s32 p, %2, 0; @p " LD SUFFIX " %0, [%1]; }"
+  asm volatile("{ .reg .pred p; setp.ne.s32 p, %2, 0; @p ld.global" SUFFIX " %0, [%1]; }"
                : REGISTER(value)
                : "l"(from), "r"((int)wanted));
 #endif
@@ -101,7 +95,8 @@ INLINE void multiply_strips(Sum* first, Sum* second, const Sum* strips, Sum fact
 #endif
 }
 
-INLINE void multiply_panels(local Scratch* panels, Window left, Window right, bool left_is_new, Trickle* trickle, Sum sums[TILE_COLS][TILE_STRIPS]) {
+INLINE void multiply_panels(local Scratch* panels, Window left, Window right, bool left_is_new,
+                            Trickle* trickle, Sum sums[TILE_COLS][TILE_STRIPS]) {
   const Window my_left = part_of(left, my_line(), my_step(), 0, 0);
   const Window my_right = part_of(right, my_step(), my_line(), 0, 0);
   Value lefts[QUADS][TILE_STRIPS];
@@ -142,6 +137,8 @@ INLINE void multiply_panels(local Scratch* panels, Window left, Window right, bo
 
 INLINE void store_tile(local Scratch* panels, Window out, Sum sums[TILE_COLS][TILE_STRIPS],
                        Update update) {
+  // Never true, but the compiler must keep the memory.
+  if (IDLE_BYTES && get_group_id(1) != 0) ++((volatile local char*)panels->idle)[get_group_id(1)];
   UNROLL
   for (int square = 0; square < SQUARES_ACROSS; ++square) {
     if (8 * square >= out.cols) continue;
@@ -161,15 +158,7 @@ INLINE void store_tile(local Scratch* panels, Window out, Sum sums[TILE_COLS][TI
       const int j = at / TILE_STRIPS, i = at % TILE_STRIPS;
       const Value value = updated(update, rounded(sums[2 * square + j][i]), old[j][i]);
       if (j < mine.cols && 8 * i < mine.rows && is_stored(mine, 8 * i, j))
-        {
-#if (HINT & 2) && REAL_BITS == 64 && COMPLEX
- asm volatile("st.global.cs.v2.f64 [%0], {%1, %2};" :: "l"(element_at(mine, 0, 8 * i, j)), "d"(value.re), "d"(value.im));
-#elif (HINT & 2) && REAL_BITS == 64
- asm volatile("st.global.cs.f64 [%0], %1;" :: "l"(element_at(mine, 0, 8 * i, j)), "d"(value));
-#else
-*element_at(mine, 0, 8 * i, j) = element_of(real_if_diagonal(mine, 8 * i, j, value));
-#endif
-}
+        *element_at(mine, 0, 8 * i, j) = element_of(real_if_diagonal(mine, 8 * i, j, value));
     }
   }
 }

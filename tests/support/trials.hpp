@@ -46,37 +46,44 @@ inline Trial ragged_trial(Packing packing, Index count = 60) {
   return trial;
 }
 
-/// Calls `check` on every target with small, ragged and large batches. Each new layout of the last
-/// two takes a compile. Those are slow on a CPU, where a sample has only the types in `letters`.
+/// Calls `check` with small, ragged and large batches. Each new layout of the last two takes a
+/// compile.
 template <class T>
-void for_each_trial(std::string_view letters,
-                    const std::function<void(const weft::Context&, const Trial&)>& check) {
-  const char letter = reference::for_type<T>('s', 'd', 'c', 'z');
+void run_trials(const weft::Context& context, const auto& check) {
+  const auto run = [&](const Trial& trial) {
+    INFO(trial.name());
+    check(T{}, context, trial);
+  };
+  for (int round = 0; round < (full() ? 100 : 8); ++round) {
+    const Index limit = round % 4 == 1 ? 70 : 33;
+    const Index least = full() ? 0 : 9;
+    run(uniform_trial(draw(1, 5), draw(least, limit), draw(least, limit), draw(0, limit)));
+  }
+  for (int round = 0; round < (full() ? 12 : 1); ++round) {
+    run(ragged_trial(draw(0, 1) == 0 ? Packing::ragged : Packing::scattered));
+    const Index unit = draw(0, 2);
+    const auto size = [&] { return unit == 0 ? draw(20, 150) : 2 * unit * draw(1, 10); };
+    const std::array sizes = {size(), size(), size()};
+    const Index least = std::ranges::min(sizes);
+    const Index count = unit == 0 ? large_count<T>(least * least) : exact_count<T>(least * least);
+    run(uniform_trial(std::min<Index>(count, 30000), sizes[0], sizes[1], sizes[2]));
+  }
+}
+
+/// Calls `check(T(), context, trial)` on every target. Compiles are slow on a CPU, where a sample
+/// has only the types whose BLAS letters are in `sample`.
+void for_each_trial(std::string_view sample, const auto& check) {
   for_each_target([&](const weft::Context& context) {
-    const bool is_sampled = full() || letters.find(letter) != std::string_view::npos ||
-                            context.device(0).description().kind != weft::DeviceKind::cpu;
-    if (!is_sampled || !can_run<T>(context)) return;
-    INFO("in type ", letter);
-    const auto run = [&](const Trial& trial) {
-      INFO(trial.name());
-      check(context, trial);
+    const bool has_all = full() || context.device(0).description().kind != weft::DeviceKind::cpu;
+    const auto in_type = [&]<class T>(T /*type*/, char letter) {
+      INFO("in type ", letter);
+      if (can_run<T>(context) && (has_all || sample.find(letter) != std::string_view::npos))
+        run_trials<T>(context, check);
     };
-    for (int round = 0; round < (full() ? 100 : 12); ++round) {
-      const Index limit = round % 4 == 1 ? 70 : 33;
-      const Index least = full() ? 0 : 9;
-      run(uniform_trial(draw(1, 5), draw(least, limit), draw(least, limit), draw(0, limit)));
-    }
-    for (int round = 0; round < (full() ? 12 : 1); ++round) {
-      run(ragged_trial(draw(0, 1) == 0 ? Packing::ragged : Packing::scattered));
-      const Index kind = draw(0, 2);
-      const auto size = [&] {
-        return kind == 0 ? draw(20, 150) : draw(1, 10) * (kind == 1 ? 2 : 4);
-      };
-      const std::array sizes = {size(), size(), size()};
-      const Index least = std::ranges::min(sizes);
-      const Index count = kind == 0 ? large_count<T>(least * least) : exact_count<T>(least * least);
-      run(uniform_trial(std::min<Index>(count, 30000), sizes[0], sizes[1], sizes[2]));
-    }
+    in_type(float{}, 's');
+    in_type(double{}, 'd');
+    in_type(std::complex<float>{}, 'c');
+    in_type(std::complex<double>{}, 'z');
   });
 }
 

@@ -3,7 +3,6 @@
 #include <numeric>
 
 #include "ops/blas/problem.hpp"
-#include "ops/knob.hpp"
 
 /// What the plans for the different targets share.
 namespace weft::detail {
@@ -27,7 +26,7 @@ struct Blocking {
   Index blocks_in_group = 1;
   bool uses_matrix_units = false;
   Index prefetch_bytes = -1;  ///< How far ahead; negative for not at all.
-  bool stores_read = false;  ///< Its stores make the cache fetch their lines first.
+  bool stores_read = false;   ///< Its stores make the cache fetch their lines first.
   std::vector<jit::Variant::Macro> macros;
 };
 

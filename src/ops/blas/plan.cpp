@@ -14,7 +14,7 @@ constexpr Index fewest_exact_entries = 2000;
 Fit fit_for(const BlockLaunch& launch) {
   if (launch.is_ragged) return Fit::layouts;
   if (!repays_exact_kernel(launch.count * entry_bytes(launch))) return Fit::loose;
-  return launch.count >= knob("FEWEST", fewest_exact_entries) ? Fit::exact : Fit::layouts;
+  return launch.count >= fewest_exact_entries ? Fit::exact : Fit::layouts;
 }
 
 Layout fixed_part(const Layout& layout, bool fixes_order) {
@@ -51,7 +51,8 @@ const char* kernel_for(Routine routine) {
 }
 
 /// By the shape alone, so that a result does not depend on the size of its batch.
-Blocking blocking_for_reduction(const BlockLaunch& launch, const backend::DeviceInfo& device, Fit fit) {
+Blocking blocking_for_reduction(const BlockLaunch& launch, const backend::DeviceInfo& device,
+                                Fit fit) {
   const Index rows = launch.is_ragged ? 128 : launch.problem.m;
   Blocking blocking{.block_rows = reduced_block.rows, .block_cols = reduced_block.cols};
   Index team_size = 1;
@@ -61,8 +62,9 @@ Blocking blocking_for_reduction(const BlockLaunch& launch, const backend::Device
     loads = rows > 2 * blocking.width ? 2 : 1;
     blocking.group_entries = std::max<Index>(reduced_block.rows / power_of_two_above(rows), 1);
   } else {
-    const Index group = std::min(power_of_two_below(device.max_group), knob("GROUP", 128));
-    loads = std::min(power_of_two_above(rows), knob("LOADS", launch.routine == Routine::norm && launch.type.bytes < 16 ? 8 : 4));
+    const Index group = power_of_two_below(gpu_group_size(device));
+    loads = std::min<Index>(power_of_two_above(rows),
+                            launch.routine == Routine::norm && launch.type.bytes < 16 ? 8 : 4);
     team_size = std::min(power_of_two_above(rows) / loads, group);
     if (fit == Fit::exact) loads = std::min(loads, ceil_div(rows, team_size));
     blocking.teams = blocking.group_entries = launch.is_ragged ? 1 : group / team_size;
@@ -83,7 +85,7 @@ Blocking blocking_for(const BlockLaunch& launch, const backend::DeviceInfo& devi
 
 /// PREFETCHES in blocks.cl: a bit for each operand that is read, and whose entries have few gaps.
 Index prefetched_operands(const BlockLaunch& launch, bool with_c) {
-  if (launch.is_ragged) return is_product(launch.routine) ? knob("PFMASK", 7) : 0;
+  if (launch.is_ragged) return is_product(launch.routine) ? 0b111 : 0;
   const Problem& problem = launch.problem;
   const std::array strides = {problem.a.step.entry, problem.b.step.entry, problem.c.step.entry};
   const std::array shapes = shapes_of(launch);
@@ -92,7 +94,7 @@ Index prefetched_operands(const BlockLaunch& launch, bool with_c) {
     const Index size = shapes[at].rows * shapes[at].cols;
     if (strides[at] != 0 && 2 * strides[at] <= 3 * size) bits |= 1 << at;
   }
-  return bits & knob("PFMASK", 7);
+  return bits;
 }
 
 }  // namespace
@@ -118,20 +120,23 @@ Plan plan_blocks(const BlockLaunch& launch, const backend::DeviceInfo& device) {
   const bool prefetches = blocking.prefetch_bytes >= 0;
   Plan plan{typed_variant(kernel_for(launch.routine), launch.type, blocking.width),
             blocking.group_size};
-  plan.variant.define({{"TILE_STRIPS", blocking.tile_strips},
-                       {"BLOCK_ROWS", blocking.block_rows},
-                       {"BLOCK_COLS", blocking.block_cols},
-                       {"TEAMS", blocking.teams},
-                       {"GROUP_ENTRIES", blocking.group_entries},
-                       {"GROUP_SIZE", blocking.group_size},
-                       {"BLOCKS_IN_GROUP", blocking.blocks_in_group},
-                       {"MASKS", mask_bits(blocking.width, launch.type, device)},
-                       {"PREFETCHES", prefetches ? prefetched_operands(launch, launch.problem.reads_c != 0 || blocking.stores_read) : 0},
-                       {"PREFETCH_BYTES", blocking.prefetch_bytes},
-                       {"MATRIX_UNITS", static_cast<Index>(blocking.uses_matrix_units)},
-                       {"RAGGED", static_cast<Index>(launch.is_ragged)},
-                       {"CHAINED", static_cast<Index>(launch.is_chained)},
-                       {"SOLVES", static_cast<Index>(launch.routine == Routine::trsm)}});
+  plan.variant.define(
+      {{"TILE_STRIPS", blocking.tile_strips},
+       {"BLOCK_ROWS", blocking.block_rows},
+       {"BLOCK_COLS", blocking.block_cols},
+       {"TEAMS", blocking.teams},
+       {"GROUP_ENTRIES", blocking.group_entries},
+       {"GROUP_SIZE", blocking.group_size},
+       {"BLOCKS_IN_GROUP", blocking.blocks_in_group},
+       {"MASKS", mask_bits(blocking.width, launch.type, device)},
+       {"PREFETCHES", prefetches ? prefetched_operands(
+                                       launch, launch.problem.reads_c != 0 || blocking.stores_read)
+                                 : 0},
+       {"PREFETCH_BYTES", blocking.prefetch_bytes},
+       {"MATRIX_UNITS", static_cast<Index>(blocking.uses_matrix_units)},
+       {"RAGGED", static_cast<Index>(launch.is_ragged)},
+       {"CHAINED", static_cast<Index>(launch.is_chained)},
+       {"SOLVES", static_cast<Index>(launch.routine == Routine::trsm)}});
   std::ranges::copy(blocking.macros, std::back_inserter(plan.variant.macros));
   make_exact(plan.variant, fixed_part(launch, fit));
 

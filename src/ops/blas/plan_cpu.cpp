@@ -18,8 +18,7 @@ bool is_plain_product(const BlockLaunch& launch) {
 
 Sizes sizes_for(const BlockLaunch& launch, Index widest, Fit fit) {
   const Problem& problem = launch.problem;
-  if (fit == Fit::exact)
-    return {problem.m, problem.n, std::clamp<Index>(problem.k, 1, 256), knob("TCOLS", 12)};
+  if (fit == Fit::exact) return {problem.m, problem.n, std::clamp<Index>(problem.k, 1, 256), 12};
   const bool is_thin = !launch.is_ragged && problem.n == 1;
   // Narrow vectors compile several times as fast, which matters most in a small launch.
   if (fit == Fit::loose)
@@ -37,7 +36,7 @@ Shape tile_for(const BlockLaunch& launch, const Sizes& sizes, Index width, Index
     return {multiplies ? even_part(strips, std::clamp<Index>(registers * 3 / 4 / cols, 1, 2)) : 1,
             cols};
   }
-  const Index down = even_part(strips, knob("STRIPS", registers / 8));
+  const Index down = even_part(strips, registers / 8);
   // Beside the sums there are A's strips and a factor, and complex ones are loaded in two steps.
   const Index spare = is_complex(launch.type) ? 2 + registers / 4 : 2;
   const Index fitting_cols = (registers - down - spare) / down;
@@ -49,7 +48,7 @@ bool packs_left(const BlockLaunch& launch, const backend::DeviceInfo& device, Fi
   const Form& form = launch.problem.a.form;
   const bool has_whole_strips = fit == Fit::exact && launch.problem.m % width == 0;
   return fit == Fit::loose || form.by_rows != 0 || form.one_triangle != 0 ||
-         !(device.has_avx512 || has_whole_strips) || knob("PACK", 0);
+         !(device.has_avx512 || has_whole_strips);
 }
 
 }  // namespace
@@ -60,7 +59,7 @@ Blocking blocking_for_cpu(const BlockLaunch& launch, const backend::DeviceInfo& 
   const Sizes sizes = sizes_for(launch, vector_width(device, launch.type), fit);
 
   Blocking blocking;
-  blocking.width = knob("WIDTH", width_for(sizes.rows, launch.type, device));
+  blocking.width = width_for(sizes.rows, launch.type, device);
   const auto [strips, tile_cols] = tile_for(launch, sizes, blocking.width, registers);
   blocking.tile_strips = strips;
   const Index pass_rows = strips * blocking.width;
@@ -80,16 +79,18 @@ Blocking blocking_for_cpu(const BlockLaunch& launch, const backend::DeviceInfo& 
       problem.c.form.by_rows == 0 && problem.c.step.entry == problem.m * problem.n &&
       run_alignment(launch.offsets[2], problem.c, {problem.m, problem.n}) % blocking.width == 0;
   if (launch.is_ragged || (streams && entry_bytes(launch) <= 2 * mebibyte))
-    blocking.prefetch_bytes = knob("PF", 4 * kibibyte);
+    blocking.prefetch_bytes = 4 * kibibyte;
 
   blocking.stores_read = !past_cache && !is_triangular(launch.routine);
-  const bool trickles = is_product(launch.routine) && (fit != Fit::exact || entry_bytes(launch) > 2 * kibibyte);
-  blocking.macros = {{"TRICKLES", knob("TRICKLES", trickles)},
+  const bool trickles =
+      is_product(launch.routine) && (fit != Fit::exact || entry_bytes(launch) > 2 * kibibyte);
+  blocking.macros = {
+      {"TRICKLES", static_cast<Index>(trickles)},
       {"TILE_COLS", tile_cols},
       {"SWEEP_COLS", tile_cols},
       {"DEPTH", launch.routine == Routine::combine ? tile_cols : sizes.depth},
       {"PACK_LEFT", static_cast<Index>(packs_left(launch, device, fit, blocking.width))},
-      {"PAST_CACHE", knob("NT", static_cast<Index>(past_cache))}};
+      {"PAST_CACHE", static_cast<Index>(past_cache)}};
   return blocking;
 }
 

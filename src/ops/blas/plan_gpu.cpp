@@ -29,7 +29,7 @@ Index chunk_of(const BlockLaunch& launch, Fit fit) {
     if (shapes[at].rows * shapes[at].cols != 0)
       chunk = std::gcd(chunk, run_alignment(launch.offsets[at], layouts[at], shapes[at]));
   }
-  return std::min(chunk, knob("CHUNK", chunk));
+  return chunk;
 }
 
 /// Cuts a dimension into a block's share of it.
@@ -51,21 +51,26 @@ class Cutter {
   Index chunk_;
 };
 
+/// Wider tiles read less local memory for each product, but leave fewer work-items to load.
+Index most_tile_cols(ElementType type, Index cols) {
+  if (cols <= 8) return 2;
+  if (type.bytes == 16) return cols > 12 ? 5 : 4;
+  if (type.bytes == 4 || cols <= 16) return 4;
+  return cols > 24 ? 8 : 6;
+}
+
 Tiling tiling_for_gemm(const BlockLaunch& launch, Fit fit, const Cutter& cut, Index side) {
   const Problem& problem = launch.problem;
   if (fit != Fit::exact) {
     const Index block = cut(std::max(problem.m, problem.n), side);
-    const bool is_wide = fit == Fit::layouts && !launch.is_ragged && block == 32;
-    return {block, block, std::min<Index>(block, 16), is_wide ? 4 : 2, is_wide ? 4 : 2};
+    const Index tile = fit == Fit::layouts && !launch.is_ragged && block == 32 ? 4 : 2;
+    return {block, block, std::min<Index>(block, 16), tile, tile};
   }
-  Tiling tiling{cut(problem.m, side), cut(problem.n, side),
-                cut(problem.k, knob("DEPTH", launch.type.bytes == 16 ? 16 : side))};
-  tiling.tile_strips =
-      knob("STRIPS", std::min(widest_access(launch.type), power_of_two_above(tiling.rows)));
-  // Wider tiles read less local memory for each product, but leave fewer work-items to load.
-  const Index wide_tile = launch.type.bytes == 8 && tiling.cols > 24 ? 8 : 4;
-  tiling.tile_cols = even_part(tiling.cols, knob("TCOLS", tiling.cols <= 8 ? 2 : wide_tile));
-  return tiling;
+  const Index rows = cut(problem.m, side);
+  const Index cols = cut(problem.n, side);
+  return {rows, cols, cut(problem.k, launch.type.bytes == 16 ? 16 : side),
+          std::min(widest_access(launch.type), power_of_two_above(rows)),
+          even_part(cols, most_tile_cols(launch.type, cols))};
 }
 
 /// A panel is long the way that A lies, so that it is read in long runs.
@@ -82,15 +87,15 @@ Tiling tiling_for_gemv(const BlockLaunch& launch, Fit fit, const Cutter& cut, In
 /// A work-item has whole rows of a sweep.
 Tiling tiling_for_triangle(const BlockLaunch& launch, Fit fit, const Cutter& cut, Index side) {
   const Problem& problem = launch.problem;
-  const Index whole = knob("WHOLE", is_complex(launch.type) ? side / 2 : side - launch.type.bytes / 8);
-  if (fit == Fit::exact && problem.n <= whole) return {cut(problem.m, side), problem.n, problem.n, 1, problem.n};
-  // A larger triangle takes long to compile, and too many registers.
-  const Index most = fit == Fit::loose || launch.type.bytes == 16 ? 8 : side / 2;
-  const Index cols = most;
-  const bool is_tall = fit != Fit::loose && !launch.is_ragged && problem.m > 16;
-  const Index rows = cut(problem.m, is_tall ? 2 * side : side);
-  return {is_tall ? round_up(rows, knob("ROUND", 1)) : rows, cols, cols,
-          knob("STRIPS", is_tall && launch.type.bytes < 16 ? 2 : 1), cols};
+  const Index most_in_one_sweep = is_complex(launch.type) ? side / 2 : side - launch.type.bytes / 8;
+  if (fit == Fit::exact && problem.n <= most_in_one_sweep)
+    return {cut(problem.m, side), problem.n, problem.n, 1, problem.n};
+  // Several wider sweeps take long to compile, and too many registers.
+  const Index cols = fit == Fit::loose || launch.type.bytes == 16 ? 8 : side / 2;
+  if (fit == Fit::loose || launch.is_ragged || problem.m <= 16)
+    return {cut(problem.m, side), cols, cols, 1, cols};
+  const Index rows = cut(problem.m, 2 * side);
+  return {rows > 48 ? 64 : rows, cols, cols, launch.type.bytes < 16 ? 2 : 1, cols};
 }
 
 Tiling tiling_for(const BlockLaunch& launch, const backend::DeviceInfo& device, Fit fit,
@@ -100,7 +105,7 @@ Tiling tiling_for(const BlockLaunch& launch, const backend::DeviceInfo& device, 
   if (is_triangular(launch.routine)) return tiling_for_triangle(launch, fit, cut, side);
   if (launch.routine == Routine::combine) {
     const Index cols = cut(launch.problem.n, side);
-    return {cut(launch.problem.m, side), cols, cols, 1, even_part(cols, knob("TCOLS", 8))};
+    return {cut(launch.problem.m, side), cols, cols, 1, even_part(cols, 8)};
   }
   return !launch.is_ragged && launch.problem.n == 1 ? tiling_for_gemv(launch, fit, cut, side)
                                                     : tiling_for_gemm(launch, fit, cut, side);
@@ -120,7 +125,7 @@ Blocking blocking_for_panels(const BlockLaunch& launch, const backend::DeviceInf
 
   const Index widest = widest_access(launch.type);
   const Index left_run = std::gcd(widest, tiling.tile_strips);
-  const Index right_run = tiling.depth >= widest ? knob("RRUN", widest) : left_run;
+  const Index right_run = tiling.depth >= widest ? widest : left_run;
   const Index unit = std::max({left_run, right_run, chunk});
   const Index padded_rows = team_rows * tiling.tile_strips;
   const Index padded_cols = team_cols * tiling.tile_cols;
@@ -135,8 +140,8 @@ Blocking blocking_for_panels(const BlockLaunch& launch, const backend::DeviceInf
       odd_multiple(std::max(right_start + right_size, padded_cols * left_pitch), unit);
 
   const Index team_bytes = team_pitch * launch.type.bytes;
-  const Index group = knob("GROUP", gpu_group_size(device));
-  const Index room = std::min(usable_local_bytes(device), knob("LOCAL", 48) * kibibyte);
+  const Index group = gpu_group_size(device);
+  const Index room = usable_local_bytes(device);
   Blocking blocking{
       .tile_strips = tiling.tile_strips,
       .block_rows = tiling.rows,
@@ -144,15 +149,17 @@ Blocking blocking_for_panels(const BlockLaunch& launch, const backend::DeviceInf
   if (!launch.is_ragged)
     blocking.teams = std::max<Index>(std::min(group / team_size, room / team_bytes), 1);
   blocking.group_entries = blocking.teams;
-  // Work-items beyond the teams only help to move the panels.
-  const Index movers = std::min(group, blocking.teams * team_bytes / knob("MOVE", 256));
+  // Work-items beyond the teams help to move the panels, so that none moves over 256 bytes.
+  const Index movers = std::min(group, blocking.teams * team_bytes / 256);
   blocking.group_size =
       std::min(round_up(std::max(blocking.teams * team_size, movers), warp), device.max_group);
+  // Prefetches do not help where a group reads its entries in several steps.
   const bool is_one_step = launch.problem.m <= tiling.rows && launch.problem.n <= tiling.cols &&
                            launch.problem.k <= 2 * tiling.depth;
-  if (knob("PF", is_one_step && launch.problem.n > 1) && fit != Fit::loose && !launch.is_ragged)
+  if (is_one_step && launch.problem.n > 1 && fit != Fit::loose && !launch.is_ragged)
     blocking.prefetch_bytes = 2 * mebibyte;
-  blocking.macros = {{"TILE_COLS", tiling.tile_cols}, {"SWEEP_COLS", tiling.cols},  {"DEPTH", tiling.depth},
+  blocking.macros = {
+      {"TILE_COLS", tiling.tile_cols}, {"SWEEP_COLS", tiling.cols},  {"DEPTH", tiling.depth},
       {"TEAM_ROWS", team_rows},        {"TEAM_COLS", team_cols},     {"CHUNK", chunk},
       {"LEFT_RUN", left_run},          {"RIGHT_RUN", right_run},     {"LEFT_PITCH", left_pitch},
       {"RIGHT_PITCH", right_pitch},    {"RIGHT_START", right_start}, {"TEAM_PITCH", team_pitch}};
@@ -161,36 +168,55 @@ Blocking blocking_for_panels(const BlockLaunch& launch, const backend::DeviceInf
 
 /// By the shape alone, so that a result does not depend on the size of its batch.
 bool suits_matrix_units(const BlockLaunch& launch) {
-  const Index side = std::min(launch.problem.m, launch.problem.n);
-  return launch.routine == Routine::gemm && knob("MMA", launch.is_ragged || side > (launch.type.bytes == 16 ? 16 : is_complex(launch.type) ? 24 : 32));
+  const Index most_for_complex = launch.type.bytes == 16 ? 16 : 24;
+  const Index most_for_panels = is_complex(launch.type) ? most_for_complex : 32;
+  return launch.routine == Routine::gemm &&
+         (launch.is_ragged || std::min(launch.problem.m, launch.problem.n) > most_for_panels);
 }
 
 /// A warp's squares of 8 x 8, down and across.
 Shape squares_for(const BlockLaunch& launch, Fit fit) {
   const bool is_real = !is_complex(launch.type);
   // Narrower blocks leave registers for more warps, which short loads need to hide their latency.
-  if (fit != Fit::exact) return {4, is_real && !(launch.is_ragged && launch.type.bytes == 4) ? 4 : 2};
+  const bool is_narrow = !is_real || (launch.is_ragged && launch.type.bytes == 4);
+  if (fit != Fit::exact) return {4, is_narrow ? 2 : 4};
   const Index down = 2 * even_part(ceil_div(launch.problem.m, 16), is_real ? 3 : 2);
-  return {down, even_part(ceil_div(launch.problem.n, 8), is_real ? 18 / down : 2)};
+  const Index most_for_real = down == 6 ? 3 : 4;
+  return {down, even_part(ceil_div(launch.problem.n, 8), is_real ? most_for_real : 2)};
+}
+
+/// The steps that a warp loads at once: more, where two such loads are nearly full.
+Index depth_for_matrix_units(const BlockLaunch& launch, Fit fit, Index blocks) {
+  const Index k = launch.problem.k;
+  if (fit != Fit::exact) return launch.type.bytes == 16 ? 8 : 16;
+  if (is_complex(launch.type) || blocks > 4 || k <= 36) return 16;
+  if (blocks <= 2) return 32;
+  if (k <= 56) return 16;
+  return launch.type.bytes == 4 ? 24 : 32;
 }
 
 Blocking blocking_for_matrix_units(const BlockLaunch& launch, Fit fit) {
-  const Shape squares = squares_for(launch, fit);
-  const Index strips = knob("STRIPS", squares.rows);
-  const Index across = knob("ACROSS", std::min<Index>(squares.cols, 4));
-  const Index warps = knob("WARPS", launch.is_ragged && across == 4 ? 2 : 4);
-  const bool prefetches = fit != Fit::loose && !launch.is_ragged && entry_bytes(launch) <= knob("PFMAX", 200) * kibibyte;
-  return {.tile_strips = strips,
-          .block_rows = 8 * strips,
+  const auto [down, across] = squares_for(launch, fit);
+  const Index blocks =
+      ceil_div(launch.problem.m, 8 * down) * ceil_div(launch.problem.n, 8 * across);
+  const bool prefetches =
+      fit != Fit::loose && !launch.is_ragged && entry_bytes(launch) <= 200 * kibibyte;
+  // With as many warps as fit, their entries would push each other out of the L2 cache.
+  const bool is_throttled = prefetches && launch.type == element_type<double> && blocks <= 4 &&
+                            entry_bytes(launch) > 76 * kibibyte;
+  const Index warps = is_throttled || (launch.is_ragged && across == 4) ? 2 : 4;
+  const Index ahead = launch.type.bytes == 4 ? 512 * kibibyte : 0;
+  return {.tile_strips = down,
+          .block_rows = 8 * down,
           .block_cols = 8 * across,
           .group_size = warps * warp,
           .blocks_in_group = warps,
           .uses_matrix_units = true,
-          .prefetch_bytes = prefetches ? knob("PF", 1024) * kibibyte : -1,
+          .prefetch_bytes = prefetches ? ahead : -1,
           .macros = {{"TILE_COLS", 2 * across},
                      {"SWEEP_COLS", 8 * across},
-                     {"HINT", knob("HINT", 0)},
-                     {"DEPTH", knob("DEPTH", launch.type.bytes == 16 ? 8 : 16)}}};
+                     {"DEPTH", depth_for_matrix_units(launch, fit, blocks)},
+                     {"IDLE_BYTES", is_throttled ? 46 * kibibyte : 0}}};
 }
 
 }  // namespace

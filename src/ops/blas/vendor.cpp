@@ -1,7 +1,5 @@
 #include "ops/blas/vendor.hpp"
 
-#include "ops/knob.hpp"
-
 namespace weft::detail {
 namespace {
 
@@ -15,11 +13,20 @@ bool is_expressible(const BlockLaunch& launch) {
          is_plain(problem.b) && is_plain(problem.c) && problem.c.form.by_rows == 0;
 }
 
+/// In double precision cuBLAS wins early, where a product nearly fills its tiles of 32 x 32.
+bool cublas_is_faster(const Problem& problem, ElementType type) {
+  const Index side = std::min(problem.m, problem.n);
+  if (!needs_double(type)) return side >= 120;
+  const bool fills_tiles =
+      5 * problem.m * problem.n > 4 * round_up(problem.m, 32) * round_up(problem.n, 32);
+  return side > 96 || (fills_tiles && side >= (is_complex(type) ? 32 : 33));
+}
+
 /// docs/performance.md has the measurements.
-bool is_faster(const Problem& problem, const backend::DeviceInfo& device) {
-  if (device.api == backend::Api::cuda) return std::min(problem.m, problem.n) > 64;
-  return !has_matrix_units(device) &&
-         device.description.kind == DeviceKind::discrete_gpu &&
+bool is_faster(const BlockLaunch& launch, const backend::DeviceInfo& device) {
+  const Problem& problem = launch.problem;
+  if (device.api == backend::Api::cuda) return cublas_is_faster(problem, launch.type);
+  return !has_matrix_units(device) && device.description.kind == DeviceKind::discrete_gpu &&
          std::min({problem.m, problem.n, problem.k}) >= 512;
 }
 
@@ -29,7 +36,7 @@ bool prefers_vendor(const Runtime& runtime, const BlockLaunch& launch, int devic
   const backend::DeviceInfo& info = runtime.info(device);
   if (info.library.empty() || runtime.provider() == Provider::weft || !is_expressible(launch))
     return false;
-  return knob("VENDOR", runtime.provider() == Provider::vendor || is_faster(launch.problem, info));
+  return runtime.provider() == Provider::vendor || is_faster(launch, info);
 }
 
 Task vendor_task(Runtime& runtime, const BlockLaunch& launch, const Share& share) {
