@@ -14,18 +14,18 @@
 namespace bench {
 namespace {
 
-void check(int status, const char* what) {
+void expect_zero(int status, const char* what) {
   if (status != 0) throw std::runtime_error(fmt::format("{} failed with status {}", what, status));
 }
 
-void finish() { check(cudaDeviceSynchronize(), "a peer's kernel"); }
+void finish() { expect_zero(cudaDeviceSynchronize(), "a peer's kernel"); }
 
 template <class T>
 class DeviceArray {
  public:
   explicit DeviceArray(const std::vector<T>& values) : size_(values.size()) {
     void* memory = nullptr;
-    check(cudaMalloc(&memory, size_ * sizeof(T)), "cudaMalloc");
+    expect_zero(cudaMalloc(&memory, size_ * sizeof(T)), "cudaMalloc");
     memory_.reset(static_cast<T*>(memory), cudaFree);
     copy(get(), values.data());
   }
@@ -47,7 +47,7 @@ class DeviceArray {
 
  private:
   void copy(T* to, const T* from) const {
-    check(cudaMemcpy(to, from, size_ * sizeof(T), cudaMemcpyDefault), "cudaMemcpy");
+    expect_zero(cudaMemcpy(to, from, size_ * sizeof(T), cudaMemcpyDefault), "cudaMemcpy");
   }
 
   std::size_t size_;
@@ -163,17 +163,18 @@ cublasStatus_t call_cublas_blas(cublasHandle_t handle, const Problem<T>& problem
 
 template <class T>
 void call_cublas(cublasHandle_t handle, const Problem<T>& problem, const Arrays<T>& on) {
-  if (is_blas(on.task)) return check(call_cublas_blas(handle, problem, on), "cuBLAS");
+  if (is_blas(on.task)) return expect_zero(call_cublas_blas(handle, problem, on), "cuBLAS");
   const Sizes& s = on.s;
   const bool solves = on.task.family == "solve";
-  check(CUBLAS(getrfBatched)(handle, s.m, each(solves ? on.each_a : on.each_out),
-                             solves ? s.lda : s.ldc, on.pivots.get(), on.info.get(), on.count),
-        "getrfBatched");
+  expect_zero(
+      CUBLAS(getrfBatched)(handle, s.m, each(solves ? on.each_a : on.each_out),
+                           solves ? s.lda : s.ldc, on.pivots.get(), on.info.get(), on.count),
+      "getrfBatched");
   if (!solves) return;
   int info = 0;
-  check(CUBLAS(getrsBatched)(handle, CUBLAS_OP_N, s.m, s.n, each(on.each_a), s.lda, on.pivots.get(),
-                             each(on.each_out), s.ldc, &info, on.count),
-        "getrsBatched");
+  expect_zero(CUBLAS(getrsBatched)(handle, CUBLAS_OP_N, s.m, s.n, each(on.each_a), s.lda,
+                                   on.pivots.get(), each(on.each_out), s.ldc, &info, on.count),
+              "getrsBatched");
 }
 
 /// cuBLAS's grouped product, with a group for each entry. It has none for complex types.
@@ -195,12 +196,12 @@ class GroupedProduct {
   void run(cublasHandle_t handle, const Arrays<T>& on) {
     if (host_pointers_.empty() || problem_->task.has_new_shapes) describe(on);
     T** each = pointers_.get();
-    check(reference::for_type<T>(cublasSgemmGroupedBatched, cublasDgemmGroupedBatched, nullptr,
-                                 nullptr)(
-              handle, operations_.data(), operations_.data(), m_.data(), n_.data(), k_.data(),
-              alphas_.data(), each, m_.data(), each + count_, k_.data(), betas_.data(),
-              each + 2 * count_, m_.data(), static_cast<int>(count_), ones_.data()),
-          "gemmGroupedBatched");
+    expect_zero(reference::for_type<T>(cublasSgemmGroupedBatched, cublasDgemmGroupedBatched,
+                                       nullptr, nullptr)(
+                    handle, operations_.data(), operations_.data(), m_.data(), n_.data(), k_.data(),
+                    alphas_.data(), each, m_.data(), each + count_, k_.data(), betas_.data(),
+                    each + 2 * count_, m_.data(), static_cast<int>(count_), ones_.data()),
+                "gemmGroupedBatched");
   }
 
  private:
@@ -230,7 +231,7 @@ template <class T>
 std::shared_ptr<T> host_array(const std::vector<T>& values, bool is_pinned) {
   const std::size_t bytes = values.size() * sizeof(T);
   void* memory = is_pinned ? nullptr : std::malloc(bytes);
-  if (is_pinned) check(cudaMallocHost(&memory, bytes), "cudaMallocHost");
+  if (is_pinned) expect_zero(cudaMallocHost(&memory, bytes), "cudaMallocHost");
   std::ranges::copy(values, static_cast<T*>(memory));
   return {static_cast<T*>(memory),
           [is_pinned](T* own) { is_pinned ? void(cudaFreeHost(own)) : std::free(own); }};
@@ -291,7 +292,7 @@ class Magma {
  public:
   explicit Magma(const std::string& path) : library_(dlopen(path.c_str(), RTLD_LAZY)) {
     if (library_ == nullptr) throw std::runtime_error(dlerror());
-    check(call<int>("magma_init"), "magma_init");
+    expect_zero(call<int>("magma_init"), "magma_init");
     call<void>("magma_queue_create_internal", 0, &queue_, "weft-bench", __FILE__, __LINE__);
   }
 
@@ -345,7 +346,7 @@ class Magma {
 
 cublasHandle_t cublas() {
   static cublasHandle_t handle = nullptr;
-  if (handle == nullptr) check(cublasCreate(&handle), "cublasCreate");
+  if (handle == nullptr) expect_zero(cublasCreate(&handle), "cublasCreate");
   return handle;
 }
 

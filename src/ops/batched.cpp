@@ -217,6 +217,9 @@ std::vector<Share> launches_for(Runtime& runtime, Views operands, const Operatio
         launch.end = end_of_launch(*view, launch,
                                    std::min(largest / type_of(*view).bytes, reach.most_elements),
                                    reach.any_shapes);
+        // A broadcast takes no more room for more entries, but it too must be within reach.
+        if (span_at(*view, launch.begin).size() > reach.most_elements)
+          launch.end = launch.begin + 1;
       }
       const bool may_go_on =
           launch.size() == window && launch.end < entries.end && window < max_entries_in_launch;

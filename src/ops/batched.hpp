@@ -50,7 +50,7 @@ inline const BatchView& view_of(const Operand& operand) { return *operand.view; 
 template <class Each = const BatchView*>
 auto remembered(std::initializer_list<Each> operands, std::initializer_list<Index> more,
                 const auto& make) {
-  const auto first = std::ranges::find_if(
+  const auto* first = std::ranges::find_if(
       operands, [](const Each& one) { return view_of(one).ragged != nullptr; });
   if (first == operands.end()) return make();
   RaggedShapes::Key key = more;

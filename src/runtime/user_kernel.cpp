@@ -256,7 +256,7 @@ Extent default_group(const Extent& items, bool must_divide, Index limit, const E
   return group;
 }
 
-std::string to_string(const Extent& extent) {
+std::string described(const Extent& extent) {
   return fmt::format("{} x {} x {}", extent[0], extent[1], extent[2]);
 }
 
@@ -277,17 +277,17 @@ std::string to_string(const Extent& extent) {
     const Index group = launch.group[axis];
     if (group < 1 || (range.has_group && range.items[axis] % group != 0)) {
       fail(ErrorCode::invalid_argument, "groups of {} don't divide the range {}",
-           to_string(launch.group), to_string(range.items));
+           described(launch.group), described(range.items));
     }
     if (group > info.max_group_extents[axis] || (size *= group) > limit) {
       fail(ErrorCode::unsupported, "groups of {} are too large: {} takes {} work-items, within {}",
-           to_string(launch.group), info.description.name, limit,
-           to_string(info.max_group_extents));
+           described(launch.group), info.description.name, limit,
+           described(info.max_group_extents));
     }
     launch.groups[axis] = ceil_div(range.items[axis], group);
     if (launch.groups[axis] > info.max_groups[axis]) {
       fail(ErrorCode::unsupported, "the range {} takes {} groups along axis {}; {} allows {}",
-           to_string(range.items), launch.groups[axis], axis, info.description.name,
+           described(range.items), launch.groups[axis], axis, info.description.name,
            info.max_groups[axis]);
     }
   }
