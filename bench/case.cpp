@@ -163,6 +163,17 @@ Case parse_ragged(const std::string& name, const std::vector<std::string>& parts
   return parsed;
 }
 
+void check_options(const Case& parsed) {
+  if ((parsed.calls > 1 || !parsed.host.empty()) && parsed.family != "gemm" &&
+      parsed.family != "solve")
+    throw std::invalid_argument("calls= and host= are for gemm and solve");
+  if ((parsed.transpose_a && parsed.family != "gemm" && parsed.family != "gemv") ||
+      (parsed.transpose_b && parsed.family != "gemm"))
+    throw std::invalid_argument("trans= is for gemm, and trans=tn for gemv");
+  if (parsed.family == "nrm2" && parsed.type[0] != 'f')
+    throw std::invalid_argument("nrm2 is timed in f32 and f64");
+}
+
 Case parse(const std::string& name, bool on_cpu) {
   std::vector<std::string> parts = split(name, '/');
   if (parts[0] == "graph") return parse_graph(name, parts);
@@ -184,14 +195,7 @@ Case parse(const std::string& name, bool on_cpu) {
   parsed.sizes = expanded(parsed.sizes, pattern_of(parsed));
   for (std::size_t at = sizes_at + 1; at < parts.size(); ++at) set_option(parsed, parts[at]);
   if (parsed.count == 0 && !is_stencil) parsed.count = filling_count(parsed, on_cpu);
-  if ((parsed.calls > 1 || !parsed.host.empty()) && parsed.family != "gemm" &&
-      parsed.family != "solve")
-    throw std::invalid_argument("calls= and host= are for gemm and solve");
-  if ((parsed.transpose_a && parsed.family != "gemm" && parsed.family != "gemv") ||
-      (parsed.transpose_b && parsed.family != "gemm"))
-    throw std::invalid_argument("trans= is for gemm, and trans=tn for gemv");
-  if (parsed.family == "nrm2" && parsed.type[0] != 'f')
-    throw std::invalid_argument("nrm2 is timed in f32 and f64");
+  check_options(parsed);
   parsed.transpose_a = parsed.transpose_a || parsed.family == "transpose";
   parsed.reads_c = parsed.family == "axpy" || (parsed.reads_c && is_product(parsed));
   return parsed;

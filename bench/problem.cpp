@@ -298,5 +298,6 @@ Work work_of(const Problem<T>& problem) {
   template double error_of(const Problem<T>&, const Result<T>&); \
   template Work work_of(const Problem<T>&);
 FOR_ALL_SCALARS(INSTANTIATE)
+#undef INSTANTIATE
 
 }  // namespace bench

@@ -190,5 +190,6 @@ Contender<T> weft_contender(const Problem<T>& problem, const weft::Context& cont
 #define INSTANTIATE(T) \
   template Contender<T> weft_contender(const Problem<T>&, const weft::Context&);
 FOR_ALL_SCALARS(INSTANTIATE)
+#undef INSTANTIATE
 
 }  // namespace bench

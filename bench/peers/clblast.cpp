@@ -58,5 +58,6 @@ void add_clblast(const Problem<T>& problem, const weft::DeviceDescription& devic
 #define INSTANTIATE(T) \
   template void add_clblast(const Problem<T>&, const weft::DeviceDescription&, Contenders<T>&);
 FOR_ALL_SCALARS(INSTANTIATE)
+#undef INSTANTIATE
 
 }  // namespace bench

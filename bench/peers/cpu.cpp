@@ -311,5 +311,6 @@ void add_cpu_peers(const Problem<T>& problem, Contenders<T>& contenders) {
 
 #define INSTANTIATE(T) template void add_cpu_peers(const Problem<T>&, Contenders<T>&);
 FOR_ALL_SCALARS(INSTANTIATE)
+#undef INSTANTIATE
 
 }  // namespace bench

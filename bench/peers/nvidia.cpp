@@ -138,8 +138,11 @@ cublasStatus_t call_cublas_blas(cublasHandle_t handle, const Problem<T>& problem
   const std::string& family = on.task.family;
   alignas(16) std::array<T, 2> scalars = {T(is_product(on.task) ? 1 : level1_alpha),
                                           T(on.task.reads_c ? 1 : 0)};
-  const auto *alpha = one(scalars.data()), *beta = alpha + 1;
-  auto *a = one(on.a.get()), *b = one(on.b.get()), *out = one(on.out.get());
+  const auto* alpha = one(scalars.data());
+  const auto* beta = alpha + 1;
+  const auto* a = one(on.a.get());
+  const auto* b = one(on.b.get());
+  auto* out = one(on.out.get());
   const cublasOperation_t on_a = on.task.transpose_a ? CUBLAS_OP_T : CUBLAS_OP_N;
   const auto size = static_cast<int>(problem.out.size());
   if (family == "axpy") return CUBLAS(axpy_v2)(handle, size, alpha, a, 1, out, 1);
@@ -317,7 +320,9 @@ class Magma {
                         T(on.task.reads_c ? 1 : 0), on.each_out.get(), 1, on.count, queue_);
     }
     if (on.task.family == "trsm") {
-      constexpr int left = 141, lower = 122, stored_diagonal = 131;
+      constexpr int left = 141;
+      constexpr int lower = 122;
+      constexpr int stored_diagonal = 131;
       return call<void>(name("trsm", "magmablas"), left, lower, operation(false), stored_diagonal,
                         s.m, s.n, T(1), on.each_a.get(), s.lda, on.each_out.get(), s.ldc, on.count,
                         queue_);
@@ -384,5 +389,6 @@ void add_nvidia_peers(const Problem<T>& problem, Contenders<T>& contenders) {
 
 #define INSTANTIATE(T) template void add_nvidia_peers(const Problem<T>&, Contenders<T>&);
 FOR_ALL_SCALARS(INSTANTIATE)
+#undef INSTANTIATE
 
 }  // namespace bench

@@ -95,8 +95,8 @@ std::vector<Share> Launches::shares_of(const Job& job, Placement placement) cons
 
 void Launches::add(const Job& job, const Share& share) {
   if (is_flat(job)) return add_flat(job, share);
-  const bool needs_tiles = is_ragged(job) && share.items.size() > 1;
-  needs_tiles ? add_ragged(job, share) : add_uniform(job, share);
+  if (is_ragged(job) && share.items.size() > 1) return add_ragged(job, share);
+  add_uniform(job, share);
 }
 
 void Launches::add(const Job& job, Placement placement) {

@@ -21,7 +21,11 @@ Event combine(const Call& call, Factor alpha, const BatchView& x, Factor beta, c
     check_same_shapes(x, *y.view);
     BatchView alike = x;
     alike.conjugated = y.view->conjugated;
-    alike == *y.view ? check_output(y, {}) : check_output(y, {{"x", &x}});
+    if (alike == *y.view) {
+      check_output(y, {});
+    } else {
+      check_output(y, {{"x", &x}});
+    }
     Job job = with_plain_output({Routine::combine, alpha, x, x, beta, *y.view});
     return run(runtime, call, y.view->transposed ? transposed(std::move(job)) : job, placement);
   });

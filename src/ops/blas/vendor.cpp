@@ -19,7 +19,7 @@ bool cublas_is_faster(const Problem& problem, ElementType type) {
   if (!needs_double(type)) return side >= 120;
   const bool fills_tiles =
       5 * problem.m * problem.n > 4 * round_up(problem.m, 32) * round_up(problem.n, 32);
-  return side > 96 || (fills_tiles && side >= (is_complex(type) ? 32 : 33));
+  return side > 96 || (fills_tiles && side >= (is_complex(type) ? 31 : 33));
 }
 
 /// docs/performance.md has the measurements.
