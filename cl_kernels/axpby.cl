@@ -14,6 +14,8 @@ INLINE void update_rows(global const Element* x, global Element* y, int size, Up
   const int mine = get_local_id(0) * WIDTH;
   UNROLL
   for (int i = 0; i < LOADS; ++i) {
+    // A padded load would read an element that another work-item writes.
+    if (size < LOADS * ROW && mine + i * ROW >= size) continue;
     fresh[i] = READS_X ? load_padded(x, 1, mine + i * ROW, size) : real_value(0);
     old[i] = READS_Y ? load_padded(y, 1, mine + i * ROW, size) : real_value(0);
   }

@@ -17,9 +17,8 @@ INLINE void compute_block(TEAM_POINTER(Scratch) panels, Call call, Block block, 
     const int cols =
         SWEEPS == 1 ? block.cols : extent_from(col - block.col, block.cols, SWEEP_COLS);
     const Window out = part_of(block.c, block.row, col, block.rows, cols);
-    
-    // A group passes the barriers of a sweep that it need not make: POCL gets conditional ones
-    // wrong.
+
+    // POCL gets conditional barriers wrong, so a group passes those of a needless sweep too.
     const bool is_needed = touches_triangle(out);
     if (!is_needed && (TEAM_IS_ONE_ITEM || MATRIX_UNITS)) continue;
 
@@ -28,7 +27,8 @@ INLINE void compute_block(TEAM_POINTER(Scratch) panels, Call call, Block block, 
     for (Block term = block;; term = block_of_tile(call, call.notes[term.number])) {
       term.a.strips = block.a.strips;
       add_product(panels, part_of(term.a, block.row, 0, block.rows, 0),
-                  part_of(term.b, 0, col, 0, cols), is_needed ? term.k : 0, left_is_new, &trickle, sums);
+                  part_of(term.b, 0, col, 0, cols), is_needed ? term.k : 0, left_is_new, &trickle,
+                  sums);
       if (!CHAINED || call.notes[term.number] == 0) break;
     }
     left_is_new = CHAINED;

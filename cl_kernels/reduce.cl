@@ -119,10 +119,12 @@ INLINE void compute_block(TEAM_POINTER(Scratch) scratch, Call call, Block block,
     // Whole rounds need no masks, and some CPUs do not fetch ahead of masked loads.
     int row = 0;
     for (; row + ROUND_ROWS <= block.rows; row += ROUND_ROWS) {
-      add_round(mine, part_of(a, row, col, ROUND_ROWS, 1), part_of(b, row, col, ROUND_ROWS, 1), entry, rank);
+      add_round(mine, part_of(a, row, col, ROUND_ROWS, 1), part_of(b, row, col, ROUND_ROWS, 1),
+                entry, rank);
     }
     const int rest = block.rows - row;
-    if (rest > 0) add_round(mine, part_of(a, row, col, rest, 1), part_of(b, row, col, rest, 1), entry, rank);
+    if (rest > 0)
+      add_round(mine, part_of(a, row, col, rest, 1), part_of(b, row, col, rest, 1), entry, rank);
   }
 
   Real totals[TOTALS];

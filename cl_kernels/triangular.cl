@@ -48,7 +48,8 @@ INLINE void compute_block(TEAM_POINTER(Scratch) panels, Call call, Block block, 
     Sum x[TILE_COLS][TILE_STRIPS];
     clear_tile(x);
     add_product(panels, part_of(block.a, block.row, outside, block.rows, 0),
-                part_of(block.b, outside, col, 0, cols), upper ? col : block.cols - outside, true, &trickle, x);
+                part_of(block.b, outside, col, 0, cols), upper ? col : block.cols - outside, true,
+                &trickle, x);
 
     const Window own = part_of(block.a, block.row, col, block.rows, cols);
     const Window triangle = part_of(block.b, col, col, cols, cols);

@@ -33,6 +33,7 @@ INLINE void add_product(TEAM_POINTER(Scratch) panels, Window left, Window right,
   for (long step = 0; step < k; step += DEPTH) {
     const int depth = extent_from(step, k, DEPTH);
     multiply_panels(panels, part_of(left, 0, step, left.rows, depth),
-                    part_of(right, step, 0, depth, right.cols), left_is_new || k > DEPTH, trickle, sums);
+                    part_of(right, step, 0, depth, right.cols), left_is_new || k > DEPTH, trickle,
+                    sums);
   }
 }

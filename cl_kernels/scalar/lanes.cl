@@ -120,7 +120,6 @@ INLINE void store_consecutive(Value value, global Element* to, bool past_cache) 
 
 // Elements from `at` on of `size`, with zeros past the end.
 INLINE Value load_padded(global const Element* from, long stride, int at, int size) {
-  
   if (stride == 1) return load_first(from + at, size - at);
   Value value = real_value(0);
   for (int lane = 0; lane < min(size - at, WIDTH); ++lane)

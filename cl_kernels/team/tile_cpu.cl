@@ -80,7 +80,7 @@ INLINE void stage_left(Scratch* panels, Window left) {
 }
 
 INLINE void stage_panels(Scratch* panels, Window left, Window right, bool left_is_new) {
-    if (left_is_new) stage_left(panels, left);
+  if (left_is_new) stage_left(panels, left);
 }
 
 INLINE Value left_strip(const Scratch* panels, Window left, int strip, int step) {

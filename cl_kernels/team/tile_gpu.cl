@@ -146,7 +146,6 @@ INLINE int my_col(int col) {
 
 INLINE int panel_depth(Window left) { return DEPTH; }
 
-
 // Lets the group read what it has stored.
 INLINE void share_stores(void) { barrier(CLK_GLOBAL_MEM_FENCE); }
 

@@ -29,7 +29,7 @@ Sizes sizes_for(const BlockLaunch& launch, Index widest, Fit fit) {
 /// The vectors down a tile, and its columns.
 Shape tile_for(const BlockLaunch& launch, const Sizes& sizes, Index width, Index registers) {
   const Index strips = ceil_div(sizes.rows, width);
-  // These turn squares of vectors round, or would if they lay the other way.
+  // An operand by rows is transposed in squares, so these tiles are as wide as a vector.
   if (!is_plain_product(launch)) {
     const Index cols = std::min(sizes.cols, std::max<Index>(width, 4));
     const bool multiplies = is_product(launch.routine);

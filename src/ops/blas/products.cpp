@@ -8,8 +8,8 @@ namespace {
                                  Index entry, const std::string& where) {
   const Shape a = shape_at(*left.view, entry);
   const Shape b = shape_at(*right.view, entry);
-  const std::string factors =
-      fmt::format("{} is {} and {} is {}{}", left.name, to_string(a), right.name, to_string(b), where);
+  const std::string factors = fmt::format("{} is {} and {} is {}{}", left.name, to_string(a),
+                                          right.name, to_string(b), where);
   if (a.cols != b.rows) {
     fail(ErrorCode::shape_mismatch, "{}: {} needs as many columns as {} has rows", factors,
          left.name, right.name);
