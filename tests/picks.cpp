@@ -105,6 +105,20 @@ TEST_SUITE("picks") {
     CHECK(whole.to_host() == expected);
   }
 
+  TEST_CASE("a failure stays out of the entries between those of a pick") {
+    const weft::Context own(selectors(1));
+    const auto pool = own.batch<float>(3, {1, 1}, std::vector<float>{1, 2, 3});
+    const auto ends = pool.pick(std::vector{0, 2});
+    const auto input = own.batch<float>(2, {1, 1});
+    own.host([](std::span<float>) { throw std::runtime_error("no input"); },
+             weft::overwrite(input.values()));
+    weft::axpy(1, input, ends);
+    CHECK(pool.slice(1, 1).to_host() == std::vector<float>{2});
+    check_error(ErrorCode::task_failed, {"no input"}, [&] { ends.to_host(); });
+    weft::scal(0, ends);
+    CHECK(pool.to_host() == std::vector<float>{0, 2, 0});
+  }
+
   TEST_CASE("bad picks are refused, by name") {
     const auto pool = context().batch<float>(3, {2, 2}, std::vector<float>(12, 1));
     const auto other = context().batch<float>(2, {2, 1}, std::vector<float>(4, 1));

@@ -192,7 +192,7 @@ Use use_of(const BatchView& view, Interval entries, Mode mode) {
   Storage& storage = view.storage->storage();
   if (is_fragmented(view, entries)) {
     Region all = storage.geometry.region(span_of(view, entries));
-    if (view.storage->runtime().unwritten(storage, all).empty())
+    if (view.storage->runtime().may_cover(storage, all, mode))
       return {&storage, std::move(all), mode == Mode::read ? mode : Mode::update};
   }
   return {&storage, region_of(view, entries), mode};

@@ -82,8 +82,8 @@ void check_entries(std::initializer_list<Operand> operands, const auto& check) {
 
 inline ElementType type_of(const BatchView& view) { return view.storage->storage().type; }
 
-/// Tracking many small pieces would cost more than the work on them. So if all that lies between
-/// them has values, the use covers that too.
+/// Tracking many small pieces would cost more than the work on them. So where it does no harm,
+/// the use covers what lies between them too.
 Use use_of(const BatchView& view, Interval entries, Mode mode);
 
 }  // namespace weft::detail

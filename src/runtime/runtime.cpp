@@ -90,6 +90,14 @@ std::vector<Box> Runtime::unwritten(const Storage& storage, const Region& region
   return storage.tracker.unwritten(region);
 }
 
+bool Runtime::may_cover(const Storage& storage, const Region& region, Mode mode) {
+  const Lock lock(mutex_);
+  Tracker::Survey survey;
+  storage.tracker.survey(region, survey);
+  return survey.written && !executor_.may_poison() && !executor_.has_ever_failed() &&
+         (mode != Mode::overwrite || survey.suspects.empty());
+}
+
 void Runtime::dispose(std::shared_ptr<void> object) {
   const Lock lock(mutex_);
   object.reset();

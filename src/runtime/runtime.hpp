@@ -67,6 +67,9 @@ class Runtime : public std::enable_shared_from_this<Runtime> {
 
   /// The parts of `region` that no call so far has written.
   std::vector<Box> unwritten(const Storage& storage, const Region& region);
+  /// Whether a use of scattered parts of `region` may stand for all of it: it has values, no
+  /// failure could spread to them, and an overwrite has no status to clear.
+  bool may_cover(const Storage& storage, const Region& region, Mode mode);
   /// The homes of `region`, in memory order.
   std::vector<Stretch> homes(const Storage& storage, const Region& region);
   Whereabouts whereabouts(const Storage& storage, const Region& region);

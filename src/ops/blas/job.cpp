@@ -136,11 +136,11 @@ void Launches::add_ragged(const Job& job, const Share& share) {
   launch.is_ragged = true;
   launch.is_chained = job.is_chained;
   const Shape largest = tile_shape(launch, runtime_->info(share.device));
-  const Tiles table = remembered(
-      {&job.c, &job.a, &job.b},
-      {share.items.begin, share.items.end, largest.rows, largest.cols,
-       static_cast<Index>(job.routine), job.forms[0].one_triangle, job.forms[2].one_triangle},
-      [&] { return list_tiles(*runtime_, call_, job, share, largest); });
+  const Tiles table =
+      remembered({&job.c, &job.a, &job.b},
+                 {share.device, share.items.begin, share.items.end, static_cast<Index>(job.routine),
+                  job.forms[0].one_triangle, job.forms[2].one_triangle},
+                 [&] { return list_tiles(*runtime_, call_, job, share, largest); });
   if (table.heads == 0) return;
   launch.count = table.heads;
   lists_.insert(lists_.end(), {table.tiles, table.notes});
