@@ -7,10 +7,7 @@
 INLINE void compute_block(TEAM_POINTER(Scratch) panels, Call call, Block block, Update update) {
   for (int sweep = 0; sweep < SWEEPS; ++sweep) {
     if (sweep > 0 && sweep * SWEEP_COLS >= block.cols) break;
-    const long col = block.col + sweep * SWEEP_COLS;
-    const int cols =
-        SWEEPS == 1 ? block.cols : extent_from(col - block.col, block.cols, SWEEP_COLS);
-    const Window from = part_of(block.a, block.row, col, block.rows, cols);
+    const Window from = sweep_of(block.a, block, sweep);
     start_prefetch(share_of(block.later, sweep, SWEEPS), 0);
 
     Sum values[TILE_COLS][TILE_STRIPS];
@@ -26,7 +23,7 @@ INLINE void compute_block(TEAM_POINTER(Scratch) panels, Call call, Block block, 
         }
       }
     }
-    store_tile(panels, part_of(block.c, block.row, col, block.rows, cols), values, update);
+    store_tile(panels, sweep_of(block.c, block, sweep), values, update);
   }
 }
 

@@ -13,10 +13,7 @@ INLINE void compute_block(TEAM_POINTER(Scratch) panels, Call call, Block block, 
   bool left_is_new = true;
   for (int sweep = 0; sweep < SWEEPS; ++sweep) {
     if (sweep > 0 && sweep * SWEEP_COLS >= block.cols) break;
-    const long col = block.col + sweep * SWEEP_COLS;
-    const int cols =
-        SWEEPS == 1 ? block.cols : extent_from(col - block.col, block.cols, SWEEP_COLS);
-    const Window out = part_of(block.c, block.row, col, block.rows, cols);
+    const Window out = sweep_of(block.c, block, sweep);
 
     // POCL gets conditional barriers wrong, so a group passes those of a needless sweep too.
     const bool is_needed = touches_triangle(out);
@@ -27,8 +24,8 @@ INLINE void compute_block(TEAM_POINTER(Scratch) panels, Call call, Block block, 
     for (Block term = block;; term = block_of_tile(call, call.notes[term.number])) {
       term.a.strips = block.a.strips;
       add_product(panels, part_of(term.a, block.row, 0, block.rows, 0),
-                  part_of(term.b, 0, col, 0, cols), is_needed ? term.k : 0, left_is_new, &trickle,
-                  sums);
+                  part_of(term.b, 0, block.col + sweep * SWEEP_COLS, 0, out.cols),
+                  is_needed ? term.k : 0, left_is_new, &trickle, sums);
       if (!CHAINED || call.notes[term.number] == 0) break;
     }
     left_is_new = CHAINED;

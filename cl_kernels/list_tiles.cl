@@ -4,63 +4,100 @@
 
 #include "blas/tile.cl"
 
-// They are in the order of `first_tile`.
+// Consecutive entries, and where the first one's operands lie. In the order of `first_tile`.
 typedef struct {
-  uint a, b, c;
-  uint a_leading, b_leading, c_leading;
-  uint m, n, k;
-  uint first_tile;
-} Entry;
+  uint starts[3], leadings[3];
+  uint first_entry, first_tile;
+  uint link;  // The first tile of the next entry in its chain, or 0.
+} Run;
 
 typedef struct {
-  uint entries, tiles;
-  uint rows, cols;  // Of the largest tile.
-  uint a_by_rows, b_by_rows, c_by_rows;
+  uint by_rows;
+  uint is_packed;  // Each entry follows the one before, and has no gaps.
+  uint stride;     // Otherwise.
+} Operand;
+
+typedef struct {
+  uint entries, runs, tiles;
+  Operand operands[3];
   uint multiplies;  // A tile takes whole rows of A, and whole columns of B.
   uint reduces;     // It gives one element of C, even if its entry is empty.
   uint notes;
 } Listing;
+
+typedef struct {
+  uint m, n, k;
+  uint down, across;      // Its tiles.
+  uint rows[3], cols[3];  // Of its operands.
+} Entry;
 
 // What a note is: the `diagonal` of a window, or the next tile of a chain.
 #define DIAGONAL_OF_A 1
 #define DIAGONAL_OF_C 2
 #define LINK 3
 
-INLINE uint place(uint start, uint leading, uint by_rows, uint row, uint col) {
-  return start + (by_rows ? row * leading + col : row + col * leading);
+INLINE Entry entry_at(global const uint* sizes, Listing list, ulong number) {
+  const uint m = sizes[number], n = sizes[number + list.entries];
+  const uint k = sizes[number + 2UL * list.entries];
+  const bool has_one = list.reduces && (m == 0 || n == 0);
+  const uint down = has_one ? 1 : CEIL_DIV(m, BLOCK_ROWS);
+  const uint across = has_one ? 1 : CEIL_DIV(n, BLOCK_COLS);
+  const Entry entry = {m,
+                       n,
+                       k,
+                       down,
+                       across,
+                       {m, list.multiplies ? k : m, list.reduces ? down : m},
+                       {list.multiplies ? k : n, n, list.reduces ? across : n}};
+  return entry;
 }
 
-// For chains, a number for each entry follows them: the first tile of its next link, or 0.
-kernel GROUPS_OF(GROUP_SIZE) void list_tiles(global const Entry* entries, global Tile* tiles,
+// Every entry's m follows the runs, then every n, and every k.
+kernel GROUPS_OF(GROUP_SIZE) void list_tiles(global const Run* runs, global Tile* tiles,
                                              global int* notes, Listing list) {
   const uint number = get_global_id(0);
   if (number >= list.tiles) return;
   uint found = 0;
-  for (uint open = list.entries; open > 1; open -= open / 2) {
-    found += entries[found + open / 2].first_tile <= number ? open / 2 : 0;
+  for (uint open = list.runs; open > 1; open -= open / 2) {
+    found += runs[found + open / 2].first_tile <= number ? open / 2 : 0;
   }
-  const Entry entry = entries[found];
-  const uint within = number - entry.first_tile;
-  const uint blocks_down = max(CEIL_DIV(entry.m, list.rows), 1U);
-  const uint down = within % blocks_down, across = within / blocks_down;
-  const uint row = down * list.rows, col = across * list.cols;
-  const Tile tile = {
-      place(entry.a, entry.a_leading, list.a_by_rows, row, list.multiplies ? 0 : col),
-      place(entry.b, entry.b_leading, list.b_by_rows, list.multiplies ? 0 : row, col),
-      place(entry.c, entry.c_leading, list.c_by_rows, list.reduces ? down : row,
-            list.reduces ? across : col),
-      entry.a_leading,
-      entry.b_leading,
-      entry.c_leading,
-      entry.k,
-      (ushort)min(entry.m - row, list.rows),
-      (ushort)min(entry.n - col, list.cols)};
+  Run run = runs[found];
+  global const uint* sizes = (global const uint*)(runs + list.runs);
+  uint within = number - run.first_tile;
+  Entry entry = entry_at(sizes, list, run.first_entry);
+  while (within >= entry.down * entry.across) {
+    within -= entry.down * entry.across;
+    UNROLL
+    for (int i = 0; i < 3; ++i) {
+      const Operand operand = list.operands[i];
+      run.starts[i] += operand.is_packed ? entry.rows[i] * entry.cols[i] : operand.stride;
+    }
+    entry = entry_at(sizes, list, ++run.first_entry);
+  }
+
+  const uint down = within % entry.down, across = within / entry.down;
+  const uint row = down * BLOCK_ROWS, col = across * BLOCK_COLS;
+  const uint rows[3] = {row, list.multiplies ? 0 : row, list.reduces ? down : row};
+  const uint cols[3] = {list.multiplies ? 0 : col, col, list.reduces ? across : col};
+  UNROLL
+  for (int i = 0; i < 3; ++i) {
+    const bool by_rows = list.operands[i].by_rows;
+    if (list.operands[i].is_packed) run.leadings[i] = by_rows ? entry.cols[i] : entry.rows[i];
+    run.starts[i] +=
+        by_rows ? rows[i] * run.leadings[i] + cols[i] : rows[i] + cols[i] * run.leadings[i];
+  }
+  const Tile tile = {run.starts[0],
+                     run.starts[1],
+                     run.starts[2],
+                     run.leadings[0],
+                     run.leadings[1],
+                     run.leadings[2],
+                     entry.k,
+                     (ushort)min(entry.m - row, (uint)BLOCK_ROWS),
+                     (ushort)min(entry.n - col, (uint)BLOCK_COLS)};
   tiles[number] = tile;
 
   if (list.notes == DIAGONAL_OF_A) notes[number] = -(int)row;
   if (list.notes == DIAGONAL_OF_C) notes[number] = (int)col - (int)row;
-  if (list.notes == LINK) {
-    const uint next = ((global const uint*)(entries + list.entries))[found];
-    notes[number] = next == 0 ? 0 : next + within;
-  }
+  if (list.notes == LINK) notes[number] = run.link == 0 ? 0 : run.link + within;
 }

@@ -22,6 +22,7 @@ embedded_kernels = custom_target(
     'solve.cl',
     'stencil.cl',
     'team/group.cl',
+    'team/panels.cl',
     'team/rows.cl',
     'team/rows_cpu.cl',
     'team/rows_gpu.cl',

@@ -112,6 +112,7 @@ INLINE void compute_block(TEAM_POINTER(Scratch) scratch, Call call, Block block,
   const Window a = part_of(block.a, block.row, block.col, block.rows, block.cols);
   const Window b = part_of(block.b, block.row, block.col, block.rows, block.cols);
 
+  start_prefetch(block.later, 0);
   Reals mine[TOTALS];
   UNROLL
   for (int i = 0; i < TOTALS; ++i) mine[i] = 0;

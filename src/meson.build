@@ -50,6 +50,7 @@ sources = files(
   'runtime/moves.cpp',
   'runtime/partials.cpp',
   'runtime/placement.cpp',
+  'runtime/ragged_shapes.cpp',
   'runtime/recording/bake.cpp',
   'runtime/recording/cells.cpp',
   'runtime/recording/itinerary.cpp',

@@ -70,6 +70,17 @@ TEST_SUITE("gemm") {
     });
   }
 
+  TEST_CASE_TEMPLATE("products whose warps share panels", T, ALL_SCALARS) {
+    if (!full() && context().device(0).description().kind == weft::DeviceKind::cpu) return;
+    const Index side = weft::Complex<T> ? 32 : 64;
+    for (const Index less : {0, 3}) {
+      const Trial trial = exact_trial<T>(side - less, side - less, 2 * side - 9 * less);
+      check_gemm<T>(context(), less == 0 ? plain(trial) : trial);
+      check_gemm<T>(context(), uniform_trial(40, 130 + less, 100, 70));
+    }
+    check_gemm<T>(context(), plain(uniform_trial(40, 101, 135, 77)));
+  }
+
   TEST_CASE("batches that outgrow the cache") {
     const weft::Context small(
         altered_runtime(selectors(1), [](auto& info) { info.cache_bytes = 1; }));

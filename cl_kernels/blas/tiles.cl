@@ -17,6 +17,13 @@
 
 #define SWEEPS CEIL_DIV(BLOCK_COLS, SWEEP_COLS)
 
+// The part of an operand of a block that a sweep covers.
+INLINE Window sweep_of(Window window, Block block, int sweep) {
+  const int done = sweep * SWEEP_COLS;
+  return part_of(window, block.row, block.col + done, block.rows,
+                 SWEEPS == 1 ? block.cols : extent_from(done, block.cols, SWEEP_COLS));
+}
+
 INLINE void clear_tile(Sum sums[TILE_COLS][TILE_STRIPS]) {
   UNROLL
   for (int j = 0; j < TILE_COLS; ++j) {

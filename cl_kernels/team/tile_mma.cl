@@ -1,6 +1,7 @@
 // Tile products on NVIDIA's double-precision matrix units, for float too: its products are exact
-// there. A team is a warp. It reads its operands straight into the instruction's registers, so it
-// needs no local memory and no barriers, and it skips the squares of 8 x 8 that a block lacks.
+// there. A warp skips the squares of 8 x 8 that its block lacks. If there are PANELS, a team is a
+// group whose warps share them. Otherwise it is one warp, which reads its operands straight into
+// the instruction's registers, and needs no barriers.
 //
 // Work-item 4 g + t holds row g of each square of A, column g of each square of B, step t of each
 // four steps, and columns 2 t and 2 t + 1 of row g of each square of C.
@@ -8,10 +9,13 @@
 #define SQUARES_ACROSS (TILE_COLS / 2)
 #define QUADS (DEPTH / 4)
 
-// The host limits the groups that run at once by giving them local memory.
+#if PANELS
+#include "team/panels.cl"
+#else
 typedef struct {
-  char idle[IDLE_BYTES + 1];
+  char unused;
 } Scratch;
+#endif
 
 typedef struct {
   double part[PARTS];
@@ -95,6 +99,69 @@ INLINE void multiply_strips(Sum* first, Sum* second, const Sum* strips, Sum fact
 #endif
 }
 
+// Adds four steps to the squares that have any of these `rows` and `cols`.
+INLINE void multiply_quad(const Value* lefts, const Value* rights, int rows, int cols,
+                          Sum sums[TILE_COLS][TILE_STRIPS]) {
+  Sum strips[TILE_STRIPS];
+  UNROLL
+  for (int i = 0; i < TILE_STRIPS; ++i) strips[i] = widened(lefts[i]);
+  UNROLL
+  for (int j = 0; j < SQUARES_ACROSS; ++j) {
+    if (j > 0 && 8 * j >= cols) continue;
+    const Sum factor = widened(rights[j]);
+    UNROLL
+    for (int i = 0; i < TILE_STRIPS; i += 2) {
+      if (i == 0 || 8 * i < rows)
+        multiply_strips(sums[2 * j] + i, sums[2 * j + 1] + i, strips + i, factor);
+    }
+  }
+}
+
+#if PANELS
+
+// Where this warp's squares start in its team's block.
+#define WARPS_DOWN (BLOCK_ROWS / (8 * TILE_STRIPS))
+INLINE int first_row(void) { return (uint)get_local_id(0) / 32 % WARPS_DOWN * 8 * TILE_STRIPS; }
+INLINE int first_col(void) { return (uint)get_local_id(0) / 32 / WARPS_DOWN * 8 * SQUARES_ACROSS; }
+
+INLINE void multiply_panels(local Scratch* panels, Window left, Window right, bool left_is_new,
+                            Trickle* trickle, Sum sums[TILE_COLS][TILE_STRIPS]) {
+  stage(panels, left, right, true);
+  if (first_row() >= left.rows || first_col() >= right.cols) return;
+  local const Element* my_left = panels->at + my_step() * LEFT_PITCH + first_row() + my_line();
+  local const Element* my_right =
+      panels->at + RIGHT_START + (first_col() + my_line()) * RIGHT_PITCH + my_step();
+  UNROLL
+  for (int q = 0; q < QUADS; ++q) {
+    if (q > 0 && 4 * q >= left.cols) continue;
+    Value lefts[TILE_STRIPS], rights[SQUARES_ACROSS];
+    UNROLL
+    for (int i = 0; i < TILE_STRIPS; ++i) lefts[i] = value_of(my_left[4 * q * LEFT_PITCH + 8 * i]);
+    UNROLL
+    for (int j = 0; j < SQUARES_ACROSS; ++j)
+      rights[j] = value_of(my_right[8 * j * RIGHT_PITCH + 4 * q]);
+    multiply_quad(lefts, rights, BLOCK_ROWS, SWEEP_COLS, sums);
+  }
+}
+
+INLINE void store_tile(local Scratch* panels, Window out, Sum sums[TILE_COLS][TILE_STRIPS],
+                       Update update) {
+  Chunk old[TURNS(BLOCK_ROWS, SWEEP_COLS)];
+  if (update.reads_old) fetch(old, out, BLOCK_ROWS, SWEEP_COLS);
+  barrier(CLK_LOCAL_MEM_FENCE);
+  local Element* mine =
+      panels->at + (first_col() + 2 * my_step()) * LEFT_PITCH + first_row() + my_line();
+  UNROLL
+  for (int j = 0; j < TILE_COLS; ++j) {
+    UNROLL
+    for (int i = 0; i < TILE_STRIPS; ++i)
+      mine[(j / 2 * 8 + j % 2) * LEFT_PITCH + 8 * i] = element_of(rounded(sums[j][i]));
+  }
+  store_panel(panels, out, old, update);
+}
+
+#else
+
 INLINE void multiply_panels(local Scratch* panels, Window left, Window right, bool left_is_new,
                             Trickle* trickle, Sum sums[TILE_COLS][TILE_STRIPS]) {
   const Window my_left = part_of(left, my_line(), my_step(), 0, 0);
@@ -118,33 +185,23 @@ INLINE void multiply_panels(local Scratch* panels, Window left, Window right, bo
   UNROLL
   for (int q = 0; q < QUADS; ++q) {
     if (q > 0 && 4 * q >= left.cols) continue;
-    Sum strips[TILE_STRIPS];
     UNROLL
     for (int i = 0; i < TILE_STRIPS; ++i)
-      strips[i] = widened(as_shown(my_left, 8 * i, 4 * q, lefts[q][i]));
+      lefts[q][i] = as_shown(my_left, 8 * i, 4 * q, lefts[q][i]);
     UNROLL
-    for (int j = 0; j < SQUARES_ACROSS; ++j) {
-      if (j > 0 && 8 * j >= right.cols) continue;
-      const Sum factor = widened(conjugated_if(right.conjugated, rights[q][j]));
-      UNROLL
-      for (int i = 0; i < TILE_STRIPS; i += 2) {
-        if (i == 0 || 8 * i < left.rows)
-          multiply_strips(sums[2 * j] + i, sums[2 * j + 1] + i, strips + i, factor);
-      }
-    }
+    for (int j = 0; j < SQUARES_ACROSS; ++j)
+      rights[q][j] = conjugated_if(right.conjugated, rights[q][j]);
+    multiply_quad(lefts[q], rights[q], left.rows, right.cols, sums);
   }
 }
 
 INLINE void store_tile(local Scratch* panels, Window out, Sum sums[TILE_COLS][TILE_STRIPS],
                        Update update) {
-  // Never true, but the compiler must keep the memory.
-  if (IDLE_BYTES && get_group_id(1) != 0) ++((volatile local char*)panels->idle)[get_group_id(1)];
   UNROLL
   for (int square = 0; square < SQUARES_ACROSS; ++square) {
     if (8 * square >= out.cols) continue;
-    const int first_col = 8 * square + 2 * my_step();
-    const Window mine =
-        part_of(out, my_line(), first_col, out.rows - my_line(), out.cols - first_col);
+    const int col = 8 * square + 2 * my_step();
+    const Window mine = part_of(out, my_line(), col, out.rows - my_line(), out.cols - col);
     Value old[2][TILE_STRIPS];
     UNROLL
     for (int at = 0; at < 2 * TILE_STRIPS; ++at) {
@@ -162,3 +219,4 @@ INLINE void store_tile(local Scratch* panels, Window out, Sum sums[TILE_COLS][TI
     }
   }
 }
+#endif

@@ -36,6 +36,7 @@ struct DeviceInfo {
   int nvidia_arch = 0;   ///< 90 for sm_90.
   Index max_allocation = 0;
   Index local_bytes = 0;
+  Index extended_local_bytes = 0;  ///< What a group may take all the same, if that is more.
   Index cache_bytes = 0;
   Index vector_bytes = 0;   ///< Of a CPU's registers.
   bool has_avx512 = false;  ///< Its compiler has clang's built-in functions for that.

@@ -179,6 +179,11 @@ void check_output(const Operand& output, std::initializer_list<Operand> inputs) 
   }
 }
 
+std::string in_entry(std::initializer_list<Operand> operands, Index entry) {
+  return std::ranges::any_of(operands, &Operand::is_ragged) ? fmt::format(" in entry {}", entry)
+                                                            : "";
+}
+
 void check_square(const Operand& operand) {
   check_entries({operand}, [&](Index entry, const auto& where) {
     if (const Shape shape = shape_at(*operand.view, entry); shape.rows != shape.cols) {

@@ -14,6 +14,8 @@ namespace weft::detail {
 
 /// A batch, and its name in errors.
 struct Operand {
+  bool is_ragged() const { return view->ragged != nullptr; }
+
   const char* name;
   const BatchView* view;
 };
@@ -63,16 +65,20 @@ auto remembered(std::initializer_list<Each> operands, std::initializer_list<Inde
   return view_of(*first).ragged->remembered(key, make);
 }
 
+/// The entries that have all combinations of shapes: every one, or of uniform operands the first.
+inline Index entries_to_check(std::initializer_list<Operand> operands) {
+  return std::ranges::any_of(operands, &Operand::is_ragged) ? operands.begin()->view->count : 1;
+}
+/// "" for uniform operands, and otherwise " in entry 3".
+std::string in_entry(std::initializer_list<Operand> operands, Index entry);
+
 /// Calls `check(entry, where)` for every combination of shapes, unless it has passed them before.
-/// `where()` is "" for uniform operands, and otherwise " in entry 3". `setting` is all else that
-/// the check depends on.
+/// `where()` is `in_entry`. `setting` is all else that the check depends on.
 void check_entries(std::initializer_list<Operand> operands, Index setting, const auto& check) {
-  const bool is_ragged =
-      std::ranges::any_of(operands, [](const Operand& one) { return one.view->ragged != nullptr; });
   remembered(operands, {setting}, [&] {
-    const Index count = is_ragged ? operands.begin()->view->count : 1;
+    const Index count = entries_to_check(operands);
     for (Index entry = 0; entry < count; ++entry)
-      check(entry, [=] { return is_ragged ? fmt::format(" in entry {}", entry) : ""; });
+      check(entry, [&] { return in_entry(operands, entry); });
     return true;
   });
 }

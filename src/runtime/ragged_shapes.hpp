@@ -5,6 +5,7 @@
 #include <deque>
 #include <memory>
 #include <mutex>
+#include <span>
 #include <typeinfo>
 #include <vector>
 
@@ -15,32 +16,34 @@ namespace weft::detail {
 /// The entries of a ragged batch, and what calls have worked out from them.
 class RaggedShapes {
  public:
-  struct Entry {
-    std::uint32_t rows;
-    std::uint32_t cols;
-    Index offset;
-  };
-  /// An array that starts with no values, which would take a pass to write.
-  using Entries = std::unique_ptr<Entry[]>;  // NOLINT(modernize-avoid-c-arrays)
-  static Entries room_for(std::size_t count) {
-    return std::make_unique_for_overwrite<Entry[]>(count + 1);  // NOLINT(modernize-avoid-c-arrays)
-  }
-  /// The most rows or columns in an entry.
+  /// A number of rows or columns.
+  using Side = std::uint32_t;
   static constexpr Index side_limit = (Index{1} << 31) - 1;
+  /// Packed entries keep only every so many offsets, as programs may make new shapes for each call.
+  static constexpr Index offset_period = 32;
   /// Says all that a result depends on, beside these shapes.
   using Key = std::vector<Index>;
 
-  /// There is one more record than entries. Without `leadings` they are packed tight, and that
-  /// record marks their end.
-  RaggedShapes(Entries entries, Index longest_side, std::vector<Index> leadings = {})
-      : entries_(std::move(entries)), longest_side_(longest_side), leadings_(std::move(leadings)) {}
+  /// Entries that are packed tight from `start` on. Throws if a shape is bad, or their sum too
+  /// large.
+  RaggedShapes(std::span<const Shape> shapes, Index start);
+  /// Entries that lie anywhere.
+  RaggedShapes(std::span<const Shape> shapes, std::vector<Index> offsets,
+               std::vector<Index> leadings);
 
-  const Entry& operator[](Index entry) const { return entries_[entry]; }
-  Index longest_side() const { return longest_side_; }
-  const std::vector<Index>& leadings() const { return leadings_; }
+  const Side* rows() const { return sides_.get(); }
+  const Side* cols() const { return sides_.get() + count_; }
+  /// No side is longer, and one is over half as long.
+  Index side_bound() const { return side_bound_; }
   bool is_scattered() const { return !leadings_.empty(); }
-  Index leading(Index entry) const {
-    return is_scattered() ? leadings_[entry] : entries_[entry].rows;
+  Index leading(Index entry) const { return is_scattered() ? leadings_[entry] : rows()[entry]; }
+  /// For packed entries, also of the one past the last.
+  Index offset(Index entry) const {
+    if (is_scattered()) return offsets_[entry];
+    Index found = offsets_[entry / offset_period];
+    for (Index at = entry - entry % offset_period; at < entry; ++at)
+      found += Index{rows()[at]} * cols()[at];
+    return found;
   }
   /// Stands for these shapes in the keys of others; never used twice.
   Index serial() const { return serial_; }
@@ -77,8 +80,11 @@ class RaggedShapes {
   static constexpr std::size_t most_memos = 64;
   static inline std::atomic<Index> made = 0;
 
-  Entries entries_;
-  Index longest_side_;
+  Index count_;
+  /// Not a vector, whose zeros would take a pass to write.
+  std::unique_ptr<Side[]> sides_;  // NOLINT(modernize-avoid-c-arrays)
+  Index side_bound_ = 0;
+  std::vector<Index> offsets_;
   std::vector<Index> leadings_;
   Index serial_ = ++made;
   mutable std::mutex mutex_;

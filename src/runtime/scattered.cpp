@@ -8,40 +8,33 @@ namespace {
 /// Collects a scattered view of the matrices in another.
 class Gathered {
  public:
-  Gathered(const BatchView& source, std::size_t count)
-      : source_(&source), entries_(RaggedShapes::room_for(count)) {
+  Gathered(const BatchView& source, std::size_t count) : source_(&source) {
+    shapes_.reserve(count);
+    offsets_.reserve(count);
     leadings_.reserve(count);
   }
 
   /// Part of an entry, as the source shows it.
   void add(Index entry, const Submatrix& part) {
     const Strides step = strides_at(*source_, entry);
-    auto [rows, cols] = part.shape;
-    if (source_->transposed) std::swap(rows, cols);
-    longest_side_ = std::max({longest_side_, rows, cols});
-    if (longest_side_ > RaggedShapes::side_limit)
-      fail(ErrorCode::unsupported, "{} is too large for a ragged batch", to_string(part.shape));
-    entries_[leadings_.size()] = {
-        static_cast<std::uint32_t>(rows), static_cast<std::uint32_t>(cols),
-        offset_at(*source_, entry) + part.row * step.row + part.col * step.col};
+    shapes_.push_back(source_->transposed ? Shape(part.shape.cols, part.shape.rows) : part.shape);
+    offsets_.push_back(offset_at(*source_, entry) + part.row * step.row + part.col * step.col);
     leadings_.push_back(leading_at(*source_, entry));
   }
 
   BatchView view() {
-    const Index count = std::ssize(leadings_);
-    entries_[count] = {};
     return {.storage = source_->storage,
-            .count = count,
-            .ragged = std::make_shared<RaggedShapes>(std::move(entries_), longest_side_,
-                                                     std::move(leadings_)),
+            .count = std::ssize(shapes_),
+            .ragged =
+                std::make_shared<RaggedShapes>(shapes_, std::move(offsets_), std::move(leadings_)),
             .transposed = source_->transposed,
             .conjugated = source_->conjugated};
   }
 
  private:
   const BatchView* source_;
-  RaggedShapes::Entries entries_;
-  Index longest_side_ = 0;
+  std::vector<Shape> shapes_;
+  std::vector<Index> offsets_;
   std::vector<Index> leadings_;
 };
 

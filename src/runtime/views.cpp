@@ -18,42 +18,9 @@ BatchView packed_batch(std::shared_ptr<StorageHandle> storage, Index offset, Ind
           .stride = area(shape)};
 }
 
-/// Throws if any shape is bad, or their sum too large.
-void check_shapes(std::span<const Shape> shapes) {
-  Index size = 0;
-  for (const Shape& shape : shapes) {
-    const bool is_negative = std::min(shape.rows, shape.cols) < 0;
-    if (is_negative || std::max(shape.rows, shape.cols) > RaggedShapes::side_limit) {
-      fail(is_negative ? ErrorCode::invalid_argument : ErrorCode::unsupported,
-           "entry {} has the shape {}{}", &shape - shapes.data(), to_string(shape),
-           is_negative ? "" : ", which is too large for a ragged batch");
-    }
-    size = checked_product(size + area(shape), 1);
-  }
-}
-
 /// With no storage yet.
 BatchView ragged_batch(std::span<const Shape> shapes, Index start) {
-  RaggedShapes::Entries entries = RaggedShapes::room_for(shapes.size());
-  RaggedShapes::Entry* next = entries.get();
-  // Unsigned, so that bad shapes wrap around until they are refused below.
-  std::uint64_t offset = start;
-  std::uint64_t longest = 0;
-  for (const Shape shape : shapes) {
-    const std::uint64_t rows = shape.rows;
-    const std::uint64_t cols = shape.cols;
-    *next++ = {static_cast<std::uint32_t>(rows), static_cast<std::uint32_t>(cols),
-               static_cast<Index>(offset)};
-    offset += rows * cols;
-    longest = std::max(longest, std::max(rows, cols));
-  }
-  *next = {0, 0, static_cast<Index>(offset)};
-  const auto bound = static_cast<double>(longest);
-  if (bound > RaggedShapes::side_limit ||
-      bound * bound * static_cast<double>(shapes.size()) > 0x1p48)
-    check_shapes(shapes);
-  return {.count = std::ssize(shapes),
-          .ragged = std::make_shared<RaggedShapes>(std::move(entries), longest)};
+  return {.count = std::ssize(shapes), .ragged = std::make_shared<RaggedShapes>(shapes, start)};
 }
 
 void check_range(Index first, Index count, Index size, const char* items) {
@@ -106,6 +73,14 @@ Device home_of(const BufferView& view) { return first_home(view); }
 Device home_of(const BatchView& view) { return first_home(view); }
 
 std::string to_string(Shape shape) { return fmt::format("{} x {}", shape.rows, shape.cols); }
+
+Index first_difference(Sides a, Sides b, Index count) {
+  if (a.each != nullptr && b.each != nullptr && std::equal(a.each, a.each + count, b.each))
+    return count;
+  Index entry = 0;
+  while (entry < count && a[entry] == b[entry]) ++entry;
+  return entry;
+}
 
 Region region_of(const BatchView& view, Interval entries) {
   const Geometry& geometry = view.storage->storage().geometry;

@@ -33,17 +33,34 @@ inline bool is_scattered(const BatchView& view) {
 }
 inline Shape stored_shape(const BatchView& view, Index entry) {
   if (!view.ragged) return view.shape;
-  const RaggedShapes::Entry& own = (*view.ragged)[view.first_entry + entry];
-  return {own.rows, own.cols};
+  entry += view.first_entry;
+  return {view.ragged->rows()[entry], view.ragged->cols()[entry]};
 }
 /// An entry's shape as the view shows it.
 inline Shape shape_at(const BatchView& view, Index entry) {
   const Shape stored = stored_shape(view, entry);
   return view.transposed ? Shape(stored.cols, stored.rows) : stored;
 }
+
+/// The rows of all entries, or their columns.
+struct Sides {
+  Index operator[](Index entry) const { return each != nullptr ? each[entry] : all; }
+
+  const RaggedShapes::Side* each = nullptr;
+  Index all = 0;
+};
+inline Sides stored_sides(const BatchView& view, bool cols) {
+  if (!view.ragged) return {.all = cols ? view.shape.cols : view.shape.rows};
+  return {(cols ? view.ragged->cols() : view.ragged->rows()) + view.first_entry};
+}
+inline Sides rows_of(const BatchView& view) { return stored_sides(view, view.transposed); }
+inline Sides cols_of(const BatchView& view) { return stored_sides(view, !view.transposed); }
+/// The first of `count` entries in which they differ, or `count`.
+Index first_difference(Sides a, Sides b, Index count);
+
 /// The storage offset of an entry's first element.
 inline Index offset_at(const BatchView& view, Index entry) {
-  return view.ragged ? (*view.ragged)[view.first_entry + entry].offset
+  return view.ragged ? view.ragged->offset(view.first_entry + entry)
                      : view.offset + entry * view.stride;
 }
 

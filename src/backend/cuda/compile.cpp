@@ -39,7 +39,8 @@ std::string compile(const std::string& source, int arch, std::vector<const char*
         "nvrtcCreateProgram");
   const std::unique_ptr<nvrtcProgram, decltype(&nvrtcDestroyProgram)> owner(&program,
                                                                             nvrtcDestroyProgram);
-  const std::string target = fmt::format("--gpu-architecture=sm_{}", arch);
+  // Only a card's own target allows over 48 KiB of static shared memory.
+  const std::string target = fmt::format("--gpu-architecture=sm_{}{}", arch, arch == 90 ? "a" : "");
   arguments.insert(arguments.end(), options.begin(), options.end());
   arguments.push_back(target.c_str());
   if (nvrtcCompileProgram(program, static_cast<int>(arguments.size()), arguments.data()) !=

@@ -434,6 +434,8 @@ DeviceInfo describe(int ordinal) {
   info.compiler = cuda::compiler_identity(info.nvidia_arch);
   info.max_allocation = info.description.memory_bytes;
   info.local_bytes = static_cast<Index>(card.sharedMemPerBlock);
+  if (info.nvidia_arch == 90)
+    info.extended_local_bytes = static_cast<Index>(card.sharedMemPerBlockOptin);
   info.cache_bytes = card.l2CacheSize;
   int kilohertz = 0;
   check(cudaDeviceGetAttribute(&kilohertz, cudaDevAttrClockRate, ordinal),

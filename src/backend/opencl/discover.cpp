@@ -65,6 +65,10 @@ DeviceInfo describe(const cl::Platform& platform, const cl::Device& device, std:
         static_cast<int>(10 * device.getInfo<CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV>() +
                          device.getInfo<CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV>());
     if (info.nvidia_arch >= 70) info.mapping = Mapping::nvidia;
+    // The driver reports 48 KiB, but from this release on it is known to grant more.
+    if (info.nvidia_arch == 90 &&
+        std::strtol(device.getInfo<CL_DRIVER_VERSION>().c_str(), nullptr, 10) >= 580)
+      info.extended_local_bytes = Index{128} * 1024;
     info.max_groups[1] = info.max_groups[2] = 65535;
   }
   if (has_extension(device, "cl_khr_device_uuid")) {

@@ -106,8 +106,7 @@ void Launches::add(const Job& job, Placement placement) {
 void Launches::add_uniform(const Job& job, const Share& share) {
   const Index first = share.items.begin;
   const Shape shape = shape_at(is_reduction(job.routine) ? job.a : job.c, first);
-  if (is_reduction(job.routine) && shape.rows * shape.cols == 0)
-    return add({Routine::combine, 0, job.c, job.c, 0, job.c}, share);
+  if (is_reduction(job.routine) && shape.rows * shape.cols == 0) return add(zeroing(job.c), share);
   BlockLaunch launch =
       launch_of(job, shape, is_product(job.routine) ? shape_at(job.a, first).cols : 1,
                 [&](const BatchView& view, Form form) { return layout_at(view, first, form); });

@@ -22,6 +22,8 @@ struct Job {
   bool is_chained = false;
 };
 
+inline Job zeroing(const BatchView& c) { return {Routine::combine, 0, c, c, 0, c}; }
+
 inline BatchView transposed(BatchView view) {
   view.transposed = !view.transposed;
   return view;

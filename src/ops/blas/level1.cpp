@@ -5,6 +5,7 @@ namespace weft::detail {
 namespace {
 
 void check_same_shapes(const BatchView& x, const BatchView& y) {
+  if (&x == &y) return;
   check_entries({{"x", &x}, {"y", &y}}, [&](Index entry, const auto& where) {
     if (shape_at(x, entry) != shape_at(y, entry)) {
       fail(ErrorCode::shape_mismatch, "x is {} and y is {}{}: they need the same shape",

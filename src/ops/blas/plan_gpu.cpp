@@ -115,10 +115,29 @@ Tiling tiling_for(const BlockLaunch& launch, const backend::DeviceInfo& device, 
 /// spreads neighbours over the banks of local memory.
 Index odd_multiple(Index size, Index unit) { return (ceil_div(size, unit) | 1) * unit; }
 
+/// COPIES_DIRECTLY in panels.cl. Such a copy can't change or turn a chunk.
+bool can_copy_directly(const BlockLaunch& launch, const backend::DeviceInfo& device, Fit fit,
+                       Index chunk) {
+  const auto is_plain = [&](const Layout& layout) {
+    return layout.form.one_triangle == 0 && (chunk == 1 || layout.form.by_rows == 0) &&
+           (!is_complex(launch.type) || (fit == Fit::exact && layout.conjugated == 0));
+  };
+  return device.mapping == backend::Mapping::nvidia && device.nvidia_arch >= 80 &&
+         fit != Fit::loose && is_plain(launch.problem.a) && is_plain(launch.problem.b);
+}
+
 Blocking blocking_for_panels(const BlockLaunch& launch, const backend::DeviceInfo& device,
                              Fit fit) {
-  const Index chunk = chunk_of(launch, fit);
-  const Tiling tiling = tiling_for(launch, device, fit, chunk);
+  Index chunk = chunk_of(launch, fit);
+  Tiling tiling = tiling_for(launch, device, fit, chunk);
+  // NVIDIA's OpenCL takes twice as long over such a sweep, unless staging it needs few registers.
+  bool copies_directly = false;
+  if (device.api == backend::Api::opencl && is_triangular(launch.routine) &&
+      tiling.tile_strips > 1) {
+    chunk = 1;
+    copies_directly = launch.type.bytes == 8 && can_copy_directly(launch, device, fit, chunk);
+    if (!copies_directly) tiling.tile_strips = 1;
+  }
   const Index team_rows = ceil_div(tiling.rows, tiling.tile_strips);
   const Index team_cols = ceil_div(tiling.cols, tiling.tile_cols);
   const Index team_size = team_rows * team_cols;
@@ -158,11 +177,19 @@ Blocking blocking_for_panels(const BlockLaunch& launch, const backend::DeviceInf
                            launch.problem.k <= 2 * tiling.depth;
   if (is_one_step && launch.problem.n > 1 && fit != Fit::loose && !launch.is_ragged)
     blocking.prefetch_bytes = 2 * mebibyte;
-  blocking.macros = {
-      {"TILE_COLS", tiling.tile_cols}, {"SWEEP_COLS", tiling.cols},  {"DEPTH", tiling.depth},
-      {"TEAM_ROWS", team_rows},        {"TEAM_COLS", team_cols},     {"CHUNK", chunk},
-      {"LEFT_RUN", left_run},          {"RIGHT_RUN", right_run},     {"LEFT_PITCH", left_pitch},
-      {"RIGHT_PITCH", right_pitch},    {"RIGHT_START", right_start}, {"TEAM_PITCH", team_pitch}};
+  blocking.macros = {{"TILE_COLS", tiling.tile_cols},
+                     {"SWEEP_COLS", tiling.cols},
+                     {"DEPTH", tiling.depth},
+                     {"TEAM_ROWS", team_rows},
+                     {"TEAM_COLS", team_cols},
+                     {"CHUNK", chunk},
+                     {"LEFT_RUN", left_run},
+                     {"RIGHT_RUN", right_run},
+                     {"LEFT_PITCH", left_pitch},
+                     {"RIGHT_PITCH", right_pitch},
+                     {"RIGHT_START", right_start},
+                     {"TEAM_PITCH", team_pitch},
+                     {"COPIES_DIRECTLY", static_cast<Index>(copies_directly)}};
   return blocking;
 }
 
@@ -201,10 +228,7 @@ Blocking blocking_for_matrix_units(const BlockLaunch& launch, Fit fit) {
       ceil_div(launch.problem.m, 8 * down) * ceil_div(launch.problem.n, 8 * across);
   const bool prefetches =
       fit != Fit::loose && !launch.is_ragged && entry_bytes(launch) <= 200 * kibibyte;
-  // With as many warps as fit, their entries would push each other out of the L2 cache.
-  const bool is_throttled = prefetches && launch.type == element_type<double> && blocks <= 4 &&
-                            entry_bytes(launch) > 76 * kibibyte;
-  const Index warps = is_throttled || (launch.is_ragged && across == 4) ? 2 : 4;
+  const Index warps = launch.is_ragged && across == 4 ? 2 : 4;
   const Index ahead = launch.type.bytes == 4 ? 512 * kibibyte : 0;
   return {.tile_strips = down,
           .block_rows = 8 * down,
@@ -216,7 +240,52 @@ Blocking blocking_for_matrix_units(const BlockLaunch& launch, Fit fit) {
           .macros = {{"TILE_COLS", 2 * across},
                      {"SWEEP_COLS", 8 * across},
                      {"DEPTH", depth_for_matrix_units(launch, fit, blocks)},
-                     {"IDLE_BYTES", is_throttled ? 46 * kibibyte : 0}}};
+                     {"PANELS", 0}}};
+}
+
+/// Both ways add in one order. Sharing saves loads where a block of 64 x 64 is well filled, and
+/// keeps a small product at the speed of memory where its elements are large.
+bool shares_panels(const BlockLaunch& launch, Fit fit) {
+  const Index least = std::min(launch.problem.m, launch.problem.n);
+  const Index most = std::max(launch.problem.m, launch.problem.n);
+  if (fit == Fit::loose || launch.is_ragged) return false;
+  if (least > (launch.type == element_type<float> ? 96 : 88)) return true;
+  if (fit != Fit::exact || !needs_double(launch.type)) return false;
+  return is_complex(launch.type) ? least > 24 && most <= 32 : least > 56 && most <= 64;
+}
+
+Blocking blocking_for_shared_panels(const BlockLaunch& launch, const backend::DeviceInfo& device,
+                                    Fit fit) {
+  const Problem& problem = launch.problem;
+  const bool is_small = std::max(problem.m, problem.n) <= 64;
+  const Index down = is_small && is_complex(launch.type) ? 2 : 4;
+  const Index across = is_complex(launch.type) ? 2 : 4;
+  const Index rows = 8 * down * 2;
+  const Index cols = 8 * across * 2;
+  const Index depth = is_complex(launch.type) && !is_small ? 16 : 32;
+  const Index chunk = chunk_of(launch, fit);
+  // With these pitches, the work-items that read at once meet in no bank.
+  const Index left_pitch = rows + 32 / launch.type.bytes;
+  const Index right_pitch = depth + 4;
+  const bool prefetches = is_small && (is_complex(launch.type) || problem.m == rows);
+  return {
+      .tile_strips = down,
+      .block_rows = rows,
+      .block_cols = cols,
+      .group_size = rows / (8 * down) * cols / (8 * across) * warp,
+      .uses_matrix_units = true,
+      .prefetch_bytes = (prefetches ? (is_complex(launch.type) ? 512 : 0) : -1) * kibibyte,
+      .macros = {
+          {"TILE_COLS", 2 * across},
+          {"SWEEP_COLS", cols},
+          {"DEPTH", depth},
+          {"PANELS", 1},
+          {"CHUNK", chunk},
+          {"COPIES_DIRECTLY", static_cast<Index>(can_copy_directly(launch, device, fit, chunk))},
+          {"LEFT_PITCH", left_pitch},
+          {"RIGHT_PITCH", right_pitch},
+          {"RIGHT_START", depth * left_pitch},
+          {"TEAM_PITCH", std::max(depth * left_pitch + cols * right_pitch, cols * left_pitch)}}};
 }
 
 }  // namespace
@@ -227,9 +296,10 @@ bool has_matrix_units(const backend::DeviceInfo& device) {
 }
 
 Blocking blocking_for_gpu(const BlockLaunch& launch, const backend::DeviceInfo& device, Fit fit) {
-  return has_matrix_units(device) && suits_matrix_units(launch)
-             ? blocking_for_matrix_units(launch, fit)
-             : blocking_for_panels(launch, device, fit);
+  if (!has_matrix_units(device) || !suits_matrix_units(launch))
+    return blocking_for_panels(launch, device, fit);
+  return shares_panels(launch, fit) ? blocking_for_shared_panels(launch, device, fit)
+                                    : blocking_for_matrix_units(launch, fit);
 }
 
 }  // namespace weft::detail

@@ -69,7 +69,7 @@ struct BlockLaunch {
 inline constexpr Index most_triangular_cols = 65535;
 
 /// The part of an entry that a reduction turns into one number.
-inline constexpr Shape reduced_block(16384, 32);
+inline constexpr Shape reduced_block(2048, 32);
 
 /// Whether weft's products use the device's double-precision matrix units. Only NVIDIA's cards for
 /// computing have them at a speed worth using.

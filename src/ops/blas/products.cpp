@@ -20,11 +20,14 @@ namespace {
 
 /// Refuses operands for which `out` can't be `left` times `right`.
 void check_product(const Operand& left, const Operand& right, const Operand& out) {
-  check_entries({out, left, right}, [&](Index entry, const auto& where) {
-    const Shape a = shape_at(*left.view, entry);
-    const Shape b = shape_at(*right.view, entry);
-    if (a.cols != b.rows || shape_at(*out.view, entry) != Shape(a.rows, b.cols))
-      refuse_product(left, right, out, entry, where());
+  remembered({out, left, right}, {}, [&] {
+    const Index count = entries_to_check({out, left, right});
+    const Index entry =
+        std::min({first_difference(cols_of(*left.view), rows_of(*right.view), count),
+                  first_difference(rows_of(*left.view), rows_of(*out.view), count),
+                  first_difference(cols_of(*right.view), cols_of(*out.view), count)});
+    if (entry < count) refuse_product(left, right, out, entry, in_entry({out, left, right}, entry));
+    return true;
   });
 }
 
@@ -99,7 +102,7 @@ void fill_unwritten(Runtime& runtime, const Call& call, const BatchView& c, cons
                          .offset = geometry.hull(box).begin,
                          .leading = geometry.offset(0, 1, 0),
                          .stride = geometry.offset(0, 0, 1)};
-    launches.add({Routine::combine, 0, part, part, 0, part}, Share{share.device, {0, part.count}});
+    launches.add(zeroing(part), Share{share.device, {0, part.count}});
   }
   launches.run_now();
 }
@@ -119,10 +122,10 @@ Event gemv(Factor alpha, const BatchView& a, const BatchView& x, Factor beta, co
   const Call call{"gemv", where};
   return as_call(call, [&] {
     common_runtime({{"a", &a}, {"x", &x}});
-    check_entries({{"x", &x}}, [&](Index entry, const auto& in_entry) {
+    check_entries({{"x", &x}}, [&](Index entry, const auto& place) {
       if (const Shape shape = shape_at(x, entry); shape.cols != 1) {
         fail(ErrorCode::shape_mismatch, "x is {}{}: it must have one column", to_string(shape),
-             in_entry());
+             place());
       }
     });
     return multiply(call, alpha, {"a", &a}, {"x", &x}, beta, {"y", &y}, placement);

@@ -12,146 +12,159 @@ constexpr Index tile_bytes = 32;
 
 using Word = std::uint32_t;
 
-/// `Entry` in list_tiles.cl.
-struct Record {
+/// `Run` in list_tiles.cl.
+struct Run {
   std::array<Word, 3> starts, leadings;
-  Word m, n, k;
-  Word first_tile;
+  Word first_entry, first_tile;
+  Word link;
 };
 
 /// `Listing` in list_tiles.cl.
 struct Listing {
+  struct Operand {
+    Word by_rows, is_packed, stride;
+  };
   enum class Notes : Word { none, diagonal_of_a, diagonal_of_c, link };
 
-  Word entries, tiles;
-  Word rows, cols;
-  std::array<Word, 3> by_rows;
+  Word entries, runs, tiles;
+
+  std::array<Operand, 3> operands;
   Word multiplies, reduces;
   Notes notes;
 };
 
-/// A view's entries in 32 bits, with offsets from the first element of a launch. It holds all that
-/// it needs by value, as it runs for every entry of every call with new shapes.
-class Reader {
+Word word(auto value) { return static_cast<Word>(value); }
+
+/// Cuts the entries of a launch into runs, and counts their tiles.
+class Runs {
  public:
-  struct Place {
-    Word start, leading, rows, cols;  ///< The shape is as the view shows it.
-  };
-
-  Reader(const BatchView& view, Interval entries)
-      : ragged_(view.ragged ? &(*view.ragged)[view.first_entry] : nullptr),
-        leadings_(is_scattered(view) ? &view.ragged->leadings()[view.first_entry] : nullptr),
-        first_(span_of(view, entries).begin),
-        stride_(view.stride),
-        transposed_(view.transposed),
-        uniform_{static_cast<Word>(view.offset - first_), static_cast<Word>(view.leading),
-                 static_cast<Word>(view.shape.rows), static_cast<Word>(view.shape.cols)} {}
-
-  Place operator[](Index entry) const {
-    Place place = uniform_;
-    if (ragged_ != nullptr) {
-      const auto [rows, cols, offset] = ragged_[entry];
-      place = {static_cast<Word>(offset - first_),
-               leadings_ != nullptr ? static_cast<Word>(leadings_[entry]) : rows, rows, cols};
-    } else {
-      place.start += entry * stride_;
+  Runs(const Job& job, Interval entries, Shape largest)
+      : views_{&job.a, &job.b, &job.c},
+        entries_(entries),
+        sizes_{rows_of(job.a), cols_of(is_product(job.routine) ? job.b : job.a),
+               is_product(job.routine) ? cols_of(job.a) : Sides{.all = 1}},
+        largest_(largest),
+        least_(is_reduction(job.routine) ? 1 : 0) {
+    for (std::size_t at = 0; at < 3; ++at) {
+      firsts_[at] = span_of(*views_[at], entries).begin;
+      if (is_scattered(*views_[at])) longest_ = 1;
     }
-    if (transposed_) std::swap(place.rows, place.cols);
-    return place;
+    list.reserve(entries.size() / longest_ + 1);
   }
 
- private:
-  const RaggedShapes::Entry* ragged_;
-  const Index* leadings_;
-  Index first_;
-  Word stride_;
-  bool transposed_;
-  Place uniform_;
-};
+  Index depth(Index entry) const { return sizes_[2][entry]; }
 
-/// Writes the records of entries, and counts their tiles.
-class Writer {
- public:
-  Writer(const Job& job, Interval entries, Shape largest, Record* records)
-      : readers_{{{job.a, entries}, {job.b, entries}, {job.c, entries}}},
-        multiplies_(is_product(job.routine)),
-        least_(is_reduction(job.routine) ? 1 : 0),
-        rows_(largest.rows),
-        cols_(largest.cols),
-        next_(records) {}
-
-  Index tiles() const { return tiles_; }
-  Word depth(Index entry) const { return multiplies_ ? readers_[0][entry].cols : 1; }
-
-  void add(Index entry) {
-    const Reader::Place a = readers_[0][entry];
-    const Reader::Place b = readers_[1][entry];
-    const Reader::Place c = readers_[2][entry];
-    const Word n = multiplies_ ? b.cols : a.cols;
-    *next_++ = {{a.start, b.start, c.start}, {a.leading, b.leading, c.leading}, a.rows, n,
-                multiplies_ ? a.cols : 1,    static_cast<Word>(tiles_)};
-    tiles_ += std::max(Index{(a.rows + rows_ - 1) / rows_} * ((n + cols_ - 1) / cols_), least_);
+  /// Adds consecutive entries.
+  void add(Interval entries) {
+    while (!entries.empty()) {
+      Run run{.first_entry = word(entries.begin - entries_.begin), .first_tile = word(tiles)};
+      for (std::size_t at = 0; at < 3; ++at) {
+        run.starts[at] = word(offset_at(*views_[at], entries.begin) - firsts_[at]);
+        run.leadings[at] = word(leading_at(*views_[at], entries.begin));
+      }
+      list.push_back(run);
+      const Index end = std::min(entries.end, entries.begin + longest_);
+      tiles += tiles_in({std::exchange(entries.begin, end), end});
+    }
   }
 
+  Index bytes() const {
+    return static_cast<Index>(list.size() * sizeof(Run) + 3 * entries_.size() * sizeof(Word));
+  }
+
+  /// The runs, and then every m, every n and every k.
+  void write(std::byte* memory) const {
+    auto* next =
+        reinterpret_cast<Word*>(std::ranges::copy(list, reinterpret_cast<Run*>(memory)).out);
+    for (const Sides& sides : sizes_) {
+      next = sides.each != nullptr ? std::copy_n(sides.each + entries_.begin, entries_.size(), next)
+                                   : std::fill_n(next, entries_.size(), word(sides.all));
+    }
+  }
+
+  std::vector<Run> list;
+  Index tiles = 0;
+
  private:
-  std::array<Reader, 3> readers_;
-  bool multiplies_;
-  Index least_;
-  Word rows_, cols_;
-  Record* next_;
-  Index tiles_ = 0;
+  using Counts = std::array<Word, RaggedShapes::offset_period>;
+
+  /// The parts of `size` in each side. The loops are simple enough to run in vectors.
+  static Counts parts_in(Sides sides, Interval entries, Word size) {
+    Counts parts{};
+    const auto fill = [&](const auto& divide) {
+      for (Index at = 0; at < entries.size(); ++at)
+        parts[at] = divide(sides.each[entries.begin + at] + size - 1);
+    };
+    if (sides.each == nullptr) {
+      parts.fill(word(ceil_div(sides.all, size)));
+    } else if (std::has_single_bit(size)) {
+      fill([bits = std::countr_zero(size)](Word total) { return total >> bits; });
+    } else {
+      fill([size](Word total) { return total / size; });
+    }
+    return parts;
+  }
+
+  Index tiles_in(Interval entries) const {
+    const Counts down = parts_in(sizes_[0], entries, word(largest_.rows));
+    const Counts across = parts_in(sizes_[1], entries, word(largest_.cols));
+    Index sum = 0;
+    for (Index at = 0; at < entries.size(); ++at) sum += std::max(down[at] * across[at], least_);
+    return sum;
+  }
+
+  std::array<const BatchView*, 3> views_;
+  Interval entries_;
+  std::array<Sides, 3> sizes_;
+  std::array<Index, 3> firsts_{};
+  Shape largest_;
+  Word least_;
+  Index longest_ = RaggedShapes::offset_period;
 };
 
 /// Deep entries would otherwise still be running on a GPU when the rest has ended.
-std::vector<Index> deepest_first(const Writer& writer, Interval entries) {
+void add_deepest_first(Runs& runs, Interval entries) {
   std::vector<Index> deep;
   for (Index entry = entries.begin; entry < entries.end; ++entry) {
-    if (writer.depth(entry) > short_depth) deep.push_back(entry);
+    if (runs.depth(entry) > short_depth) deep.push_back(entry);
   }
-  std::ranges::stable_sort(deep, std::greater(), [&](Index entry) { return writer.depth(entry); });
-  return deep;
-}
-
-/// Returns the number of tiles.
-Index write_entries(Writer writer, Interval entries, bool reorders) {
-  if (reorders) {
-    for (const Index entry : deepest_first(writer, entries)) writer.add(entry);
-  }
-  for (Index entry = entries.begin; entry < entries.end; ++entry) {
-    if (!reorders || writer.depth(entry) <= short_depth) writer.add(entry);
-  }
-  return writer.tiles();
+  std::vector<Index> sorted = deep;
+  std::ranges::stable_sort(sorted, std::greater(), [&](Index entry) { return runs.depth(entry); });
+  for (const Index entry : sorted) runs.add({entry, entry + 1});
+  for (const Index entry : deep) runs.add({std::exchange(entries.begin, entry + 1), entry});
+  runs.add(entries);
 }
 
 /// The heads, and then each chain's other links. Returns the number of the heads' tiles.
-Index write_chains(Writer& writer, const BatchView& c, Interval entries, Word* links) {
+Index add_chains(Runs& runs, const BatchView& c, Interval entries) {
   std::vector<Index> heads;
   for (Index entry = entries.begin; entry < entries.end; ++entry) {
     if (entry > entries.begin && coincide(c, entry - 1, entry)) continue;
     heads.push_back(entry);
-    writer.add(entry);
+    runs.add({entry, entry + 1});
   }
-  const Index head_tiles = writer.tiles();
-  std::fill_n(links, entries.size(), 0);
-  Index written = std::ssize(heads);
+  const Index head_tiles = runs.tiles;
   heads.push_back(entries.end);
-  for (Index chain = 0; chain + 1 < std::ssize(heads); ++chain) {
-    Index previous = chain;
+  for (std::size_t chain = 0; chain + 1 < heads.size(); ++chain) {
+    std::size_t previous = chain;
     for (Index entry = heads[chain] + 1; entry < heads[chain + 1]; ++entry) {
-      links[std::exchange(previous, written++)] = writer.tiles();
-      writer.add(entry);
+      runs.list[std::exchange(previous, runs.list.size())].link = word(runs.tiles);
+      runs.add({entry, entry + 1});
     }
   }
   return head_tiles;
 }
 
-Listing listing_for(const Job& job, Index entries, Index tiles, Shape largest) {
-  const auto word = [](auto value) { return static_cast<Word>(value); };
+Listing listing_for(const Job& job, Index entries, const Runs& runs) {
+  const auto operand = [](const BatchView& view) {
+    return Listing::Operand{word(view.transposed), word(view.ragged && !is_scattered(view)),
+                            word(view.stride)};
+  };
   Listing listing{word(entries),
-                  word(tiles),
-                  word(largest.rows),
-                  word(largest.cols),
-                  {word(job.a.transposed), word(job.b.transposed), word(job.c.transposed)},
+                  word(runs.list.size()),
+                  word(runs.tiles),
+
+                  {operand(job.a), operand(job.b), operand(job.c)},
                   word(is_product(job.routine)),
                   word(is_reduction(job.routine))};
   if (job.forms[0].one_triangle != 0) listing.notes = Listing::Notes::diagonal_of_a;
@@ -166,35 +179,35 @@ Tiles list_tiles(Runtime& runtime, const Call& call, const Job& job, const Share
                  Shape largest) {
   const backend::DeviceInfo& device = runtime.info(share.device);
   const Interval entries = share.items;
-  // A CPU's driver would give all the deep entries to one core.
-  const bool reorders = device.mapping != backend::Mapping::cpu &&
-                        (!job.a.ragged || job.a.ragged->longest_side() > short_depth);
+  Runs runs(job, entries, largest);
   Index heads = 0;
-  Index count = 0;
-  const auto write = [&](std::byte* memory) {
-    auto* records = reinterpret_cast<Record*>(memory);
-    Writer writer(job, entries, largest, records);
-    if (!job.is_chained) {
-      count = heads = write_entries(writer, entries, reorders);
-      return;
-    }
-    heads = write_chains(writer, job.c, entries, reinterpret_cast<Word*>(records + entries.size()));
-    count = writer.tiles();
-  };
-  const Index each = sizeof(Record) + (job.is_chained ? sizeof(Word) : 0);
-  const auto records = runtime.table(entries.size() * each, write, share.device, call);
+  if (job.is_chained) {
+    heads = add_chains(runs, job.c, entries);
+  } else {
+    // A CPU's driver would give all the deep entries to one core.
+    const bool reorders = device.mapping != backend::Mapping::cpu &&
+                          (!job.a.ragged || job.a.ragged->side_bound() > short_depth);
+    reorders ? add_deepest_first(runs, entries) : runs.add(entries);
+    heads = runs.tiles;
+  }
+  const Index count = runs.tiles;
   if (count >= most_elements_in_tiles)
     fail(ErrorCode::unsupported, "the batch has {} tiles, and the limit is 2^31", count);
   if (count == 0) return {};
 
-  const Listing listing = listing_for(job, entries.size(), count, largest);
+  const auto records = runtime.table(
+      runs.bytes(), [&](std::byte* memory) { runs.write(memory); }, share.device, call);
+  const Listing listing = listing_for(job, entries.size(), runs);
   const Index notes = listing.notes == Listing::Notes::none ? 0 : count;
   Tiles list{make_buffer(runtime, element_type<std::byte>, count * tile_bytes).storage,
              make_buffer(runtime, element_type<std::int32_t>, notes).storage, heads};
   const Index group = gpu_group_size(device);
-  Task task =
-      task_for(runtime, share.device,
-               {{"list_tiles", {{"GROUP_SIZE", group}}}, group, {ceil_div(count, group), 1, 1}});
+  Task task = task_for(
+      runtime, share.device,
+      {{"list_tiles",
+        {{"GROUP_SIZE", group}, {"BLOCK_ROWS", largest.rows}, {"BLOCK_COLS", largest.cols}}},
+       group,
+       {ceil_div(count, group), 1, 1}});
   task.add(all_of(records->storage(), Mode::read));
   task.add(all_of(list.tiles->storage(), Mode::overwrite));
   task.add(all_of(list.notes->storage(), Mode::overwrite));

@@ -84,7 +84,7 @@ Event triangular(bool solves, Side side, Triangle triangle, Diagonal diagonal, F
     // The kernel has the triangle on the right.
     const bool turns = side == Side::left;
     const BatchView x = turns ? transposed(b) : b;
-    if (alpha == 0.0) return run(runtime, call, {Routine::combine, 0, x, x, 0, x}, placement);
+    if (alpha == 0.0) return run(runtime, call, zeroing(x), placement);
     Job job = with_plain_output(
         {solves ? Routine::trsm : Routine::trmm, alpha, x, turns ? transposed(a) : a, 0, x});
     job.forms[1].upper = static_cast<Index>((triangle == Triangle::upper) != turns);

@@ -16,7 +16,7 @@ bool is_expressible(const BlockLaunch& launch) {
 /// In double precision cuBLAS wins early, where a product nearly fills its tiles of 32 x 32.
 bool cublas_is_faster(const Problem& problem, ElementType type) {
   const Index side = std::min(problem.m, problem.n);
-  if (!needs_double(type)) return side >= 120;
+  if (!needs_double(type)) return side > (is_complex(type) ? 119 : 256);
   const bool fills_tiles =
       5 * problem.m * problem.n > 4 * round_up(problem.m, 32) * round_up(problem.n, 32);
   return side > 96 || (fills_tiles && side >= (is_complex(type) ? 31 : 33));
