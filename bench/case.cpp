@@ -11,7 +11,6 @@
 #include <stdexcept>
 
 #include "base/text.hpp"
-#include "weft/dense.hpp"
 
 namespace bench {
 namespace {
@@ -46,6 +45,7 @@ Pattern pattern_of(const Case& parsed) {
   if (is_blas(parsed)) return (is_product(parsed) ? products : level1).at(parsed.family);
   if (parsed.family == "stencil" && stencils.at(parsed.stencil).dimensions == 3)
     return {"000", "012"};
+  if (parsed.family == "cholesky" || parsed.family == "inverse") return {"00", "00"};
   return {parsed.family == "solve" ? "0-" : "00", "01"};
 }
 
@@ -90,6 +90,8 @@ void set_option(Case& parsed, const std::string& option) {
     parsed.steps = number(parts[1]);
   } else if (key == "shapes" && parts[1] == "new") {
     parsed.has_new_shapes = true;
+  } else if (key == "ragged") {
+    parsed.size_count = number(parts[1]);
   } else if (key == "calls") {
     parsed.calls = number(parts[1]);
   } else if (key == "host" && (parts[1] == "pinned" || parts[1] == "ordinary")) {
@@ -101,10 +103,11 @@ void set_option(Case& parsed, const std::string& option) {
     parsed.transpose_a = parts[1][0] == 't';
     parsed.transpose_b = parts[1][1] == 't';
   } else {
-    throw std::invalid_argument(fmt::format(
-        "\"{}\" is none of count=N, pad=N, steps=N, calls=N, beta=1, shapes=new, trans=nt, "
-        "host=pinned and host=ordinary",
-        option));
+    throw std::invalid_argument(
+        fmt::format("\"{}\" is none of count=N, pad=N, steps=N, calls=N, ragged=N, beta=1, "
+                    "shapes=new, trans=nt, "
+                    "host=pinned and host=ordinary",
+                    option));
   }
 }
 
@@ -170,6 +173,13 @@ void check_options(const Case& parsed) {
   if ((parsed.transpose_a && parsed.family != "gemm" && parsed.family != "gemv") ||
       (parsed.transpose_b && parsed.family != "gemm"))
     throw std::invalid_argument("trans= is for gemm, and trans=tn for gemv");
+  if (parsed.size_count != 0 &&
+      (!is_dense(parsed) || parsed.padding != 0 || parsed.calls > 1 || !parsed.host.empty()))
+    throw std::invalid_argument("ragged= is for the dense solvers, with no option but count=");
+  if (parsed.size_count > std::max<Index>(parsed.count, 1))
+    throw std::invalid_argument("it has more sizes than entries");
+  if (parsed.family == "lstsq" && parsed.sizes[0] < parsed.sizes[1])
+    throw std::invalid_argument("lstsq is timed on tall matrices");
   if (parsed.family == "nrm2" && parsed.type[0] != 'f')
     throw std::invalid_argument("nrm2 is timed in f32 and f64");
 }
@@ -192,9 +202,12 @@ Case parse(const std::string& name, bool on_cpu) {
   parsed.type = parts[1];
   if (is_stencil) parsed.stencil = parts[2];
   for (const std::string& size : split(parts[sizes_at], 'x')) parsed.sizes.push_back(number(size));
+  if (parsed.family == "lstsq" && parsed.sizes.size() == 1)
+    parsed.sizes.insert(parsed.sizes.begin(), 2 * parsed.sizes[0]);
   parsed.sizes = expanded(parsed.sizes, pattern_of(parsed));
   for (std::size_t at = sizes_at + 1; at < parts.size(); ++at) set_option(parsed, parts[at]);
-  if (parsed.count == 0 && !is_stencil) parsed.count = filling_count(parsed, on_cpu);
+  if (parsed.count == 0 && !is_stencil)
+    parsed.count = filling_count(parsed, on_cpu) * (parsed.size_count > 1 ? 3 : 1);
   check_options(parsed);
   parsed.transpose_a = parsed.transpose_a || parsed.family == "transpose";
   parsed.reads_c = parsed.family == "axpy" || (parsed.reads_c && is_product(parsed));
@@ -220,7 +233,7 @@ std::vector<std::string> rows_of(const std::string& family, bool on_cpu) {
   if (products.contains(family)) return combined(family, "f32,f64", "4,8,16,24,32,48,64,96,128");
   if (family == "transpose") return combined(family, "f32,f64", "4,19,32,256");
   if (level1.contains(family)) return combined(family, "f32,f64", "4,19,256,1000000");
-  if (family == "lu" || family == "solve") return combined(family, "f64", "4,8,16,24,32");
+  if (is_dense({.family = family})) return combined(family, "f64", "4,8,16,24,32,48,64,128,256");
   std::vector<std::string> names;
   if (family == "stencil") {
     for (const char* stencil : {"2d5", "2d9", "2d25", "3d7", "3d13", "3d27"}) {
@@ -236,7 +249,8 @@ std::vector<std::string> rows_of(const std::string& family, bool on_cpu) {
   return names;
 }
 
-constexpr std::array swept_families = {"gemm", "gemv", "trsm", "lu", "solve", "stencil"};
+constexpr std::array swept_families = {"gemm",    "gemv",     "trsm", "lu",    "solve",
+                                       "inverse", "cholesky", "qr",   "lstsq", "stencil"};
 
 auto one_of(std::mt19937_64& random, const auto& items) {
   return *std::next(items.begin(), static_cast<Index>(random() % items.size()));
@@ -256,9 +270,10 @@ std::string draw_stencil(std::mt19937_64& random) {
 std::string draw_batch(std::mt19937_64& random, const std::string& family, bool on_cpu) {
   const bool is_gemm = family == "gemm";
   std::vector<Index> sizes(is_gemm ? 3 : 2);
-  for (Index& size : sizes)
-    size = log_uniform(random, 2, products.contains(family) ? 256 : weft::max_dense_order);
-  if (family == "lu") sizes.resize(1);  // cuBLAS takes only square matrices.
+  for (Index& size : sizes) size = log_uniform(random, 2, 256);
+  // cuBLAS takes only square matrices for LU, and tall ones for least squares.
+  if (family == "lu" || family == "inverse" || family == "cholesky") sizes.resize(1);
+  if (family == "lstsq") std::ranges::sort(sizes, std::greater());
   std::string name =
       fmt::format("{}/{}/{}", family, one_of(random, element_bytes).first, fmt::join(sizes, "x"));
   name += fmt::format("/count={}",
@@ -275,6 +290,17 @@ std::string draw_batch(std::mt19937_64& random, const std::string& family, bool 
 
 }  // namespace
 
+std::vector<Case> uniform_parts(const Case& task) {
+  std::vector<Case> parts(task.size_count, task);
+  for (Index at = 0; at < task.size_count; ++at) {
+    Case& part = parts[at];
+    part.size_count = 0;
+    part.count = (task.count + task.size_count - 1 - at) / task.size_count;
+    for (Index& size : part.sizes) size = std::max<Index>(size * (at + 1) / task.size_count, 1);
+  }
+  return parts;
+}
+
 bool is_product(const Case& task) { return products.contains(task.family); }
 bool is_blas(const Case& task) { return is_product(task) || level1.contains(task.family); }
 
@@ -288,13 +314,15 @@ std::array<weft::Shape, 3> shapes_of(const Case& task) {
             has_b ? weft::Shape(task.sizes[2], whole.cols) : none, whole};
   }
   if (family == "solve") return {weft::Shape(whole.rows, whole.rows), none, whole};
+  if (family == "lstsq") return {whole, weft::Shape(whole.rows, 1), weft::Shape(whole.rows, 1)};
   if (is_reduction(task)) return {whole, family == "dot" ? whole : none, weft::Shape(1, 1)};
-  return {family == "lu" || family == "scal" ? none : whole, none, whole};
+  return {is_factorisation(task) || family == "scal" ? none : whole, none, whole};
 }
 
 const std::vector<std::string>& families() {
   static const std::vector<std::string> names = split(
       "graph gemm ragged gemv trsm trmm symm syrk axpy scal copy transpose dot nrm2 lu solve "
+      "inverse cholesky qr lstsq "
       "stencil placement shell",
       ' ');
   return names;

@@ -31,12 +31,21 @@ struct Case {
   /// "pinned" or "ordinary" if the operands are lent arrays in such memory.
   std::string host;
   bool has_new_shapes = false;  ///< Each run of a `ragged` case starts from arrays of shapes.
+  Index size_count = 0;         ///< A dense batch is ragged, with this many sizes up to its own.
   Index calls = 1;              ///< Independent calls on equal slices, on the devices in turn.
 };
 
 /// Whether it is a routine of BLAS, and whether that multiplies matrices.
 bool is_blas(const Case& task);
 bool is_product(const Case& task);
+/// Whether it is a factorisation in place, or one that is solved with.
+inline bool is_factorisation(const Case& task) {
+  return task.family == "lu" || task.family == "cholesky" || task.family == "qr";
+}
+inline bool is_solver(const Case& task) {
+  return task.family == "solve" || task.family == "inverse" || task.family == "lstsq";
+}
+inline bool is_dense(const Case& task) { return is_factorisation(task) || is_solver(task); }
 inline bool is_reduction(const Case& task) { return task.family == "dot" || task.family == "nrm2"; }
 inline bool is_triangular(const Case& task) {
   return task.family == "trsm" || task.family == "trmm";
@@ -44,6 +53,9 @@ inline bool is_triangular(const Case& task) {
 
 /// The shapes of A, B and the output in one entry of a uniform batch; empty for one that it lacks.
 std::array<weft::Shape, 3> shapes_of(const Case& task);
+
+/// The entries of each size of a ragged dense case. Those of the batch take turns.
+std::vector<Case> uniform_parts(const Case& task);
 
 /// The cases that a full name or a family's name stands for on a device of this kind.
 std::vector<Case> cases_for(const std::string& name, bool on_cpu);

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "case.hpp"
-#include "support/reference.hpp"
+#include "support/reference_dense.hpp"
 #include "weft/weft.hpp"
 
 namespace bench {
@@ -31,7 +31,8 @@ struct RaggedEntry {
 };
 
 /// The inputs of a case. `out` has the old values of the array that the call writes. A symmetric or
-/// triangular matrix is the lower one, on the left.
+/// triangular matrix is the lower one, on the left. For the peers that work in place, `out` starts
+/// as A in `inverse`, and as B in `lstsq`.
 template <class T>
 struct Problem {
   Case task;
@@ -66,6 +67,7 @@ template <class T>
 struct Result {
   std::vector<T> out;
   std::vector<std::int32_t> pivots;
+  std::vector<T> taus;
 };
 
 /// weft or a peer, with a case's data in place.
@@ -84,6 +86,13 @@ using Contenders = std::vector<Contender<T>>;
 
 template <class T>
 Contender<T> weft_contender(const Problem<T>& problem, const weft::Context& context);
+
+/// A ragged dense case as one batch, and as a uniform batch for each size.
+template <class T>
+Contender<T> weft_on_ragged(const Problem<T>& whole, const std::vector<Problem<T>>& parts,
+                            const weft::Context& context);
+template <class T>
+Contender<T> weft_on_parts(const std::vector<Problem<T>>& parts, const weft::Context& context);
 
 /// Each adds the peers that can run the problem.
 template <class T>

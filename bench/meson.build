@@ -19,7 +19,7 @@ cpu_peers = static_library(
   cpp_args: [
     '-march=native', '-DNDEBUG', '-DEIGEN_DONT_PARALLELIZE', xsmm.found() ? '-DHAVE_LIBXSMM' : [],
     # g++ 12's own AVX-512 headers trip this.
-    cpp.get_id() == 'gcc' ? '-Wno-maybe-uninitialized' : [],
+    cpp.get_id() == 'gcc' ? ['-Wno-maybe-uninitialized', '-Wno-uninitialized'] : [],
   ],
   include_directories: headers,
   dependencies: [xsmm, needed],
@@ -44,7 +44,7 @@ if cuda.found()
   sources += files('peers/nvidia.cpp', 'peers/raw_cuda.cpp')
   peers += declare_dependency(
     compile_args: '-DHAVE_CUBLAS',
-    dependencies: dependency('cuda', modules: ['cublas'], include_type: 'system'),
+    dependencies: dependency('cuda', modules: ['cublas', 'cusolver'], include_type: 'system'),
   )
 endif
 

@@ -71,26 +71,35 @@ double entry_error(const Problem<T>& problem, const Result<T>& result, Index ent
   }
   const auto old = entry_of(problem.out, problem.out.values, entry);
   const auto now = entry_of(problem.out, result.out, entry);
-  if (task.family == "lu") {
-    return reference::lu_error(old, now, &result.pivots[entry * std::min(old.rows, old.cols)]);
-  }
+  const Index notes = entry * std::min(old.rows, old.cols);
+  if (task.family == "lu") return reference::lu_error(old, now, &result.pivots[notes]);
+  if (task.family == "qr") return reference::qr_error(old, now, &result.taus[notes]);
+  if (task.family == "cholesky") return reference::cholesky_error(old, now);
   const auto a = entry_of(problem.a, problem.a.values, entry, task.transpose_a);
   if (task.family == "solve") return reference::solve_error(a, old, now);
+  if (task.family == "inverse") {
+    // Some libraries make X A the identity, and others A X.
+    const double error = reference::inverse_error(a, now);
+    return error <= 1 ? error : reference::inverse_error(a.turned(false), now.turned(false));
+  }
+  if (task.family == "lstsq") return reference::lstsq_error<T>(a, old, {now.values, a.cols, 1});
   return blas_error(task, a, entry_of(problem.b, problem.b.values, entry, task.transpose_b), old,
                     now);
 }
 
-/// Keeps the solutions of a triangular system near its right-hand sides in size.
+/// Keeps the solutions of a triangular system near its right-hand sides in size, and makes a
+/// Hermitian matrix positive definite.
 template <class T>
 void make_dominant(Matrices<T>& a) {
   for (Index col = 0; col < a.count * a.cols; ++col) {
     T* column = &a.values[col * a.leading];
     for (Index row = 0; row < a.rows; ++row) column[row] /= reference::RealOf<T>(a.rows);
-    column[col % a.cols] += 1.5;
+    column[col % a.cols] = 1.5 + std::real(column[col % a.cols]) / 4;
   }
 }
 
 bool reads_output(const Case& task) {
+  if (task.family == "inverse" || task.family == "lstsq") return false;
   return task.reads_c || !is_blas(task) || is_triangular(task) || task.family == "scal";
 }
 
@@ -104,15 +113,20 @@ Work work_in_entry(const Case& task) {
     return is_triangle ? rows * (rows + 1) / 2 : rows * static_cast<double>(shape.cols);
   };
   const double of_a = size(a, is_triangular(task) || family == "symm");
-  const double of_out = size(out, family == "syrk");
+  const double of_out = size(out, family == "syrk" || family == "cholesky");
   const double elements = of_a + size(b, false) + (reads_output(task) ? 2 : 1) * of_out;
   const auto m = static_cast<double>(out.rows);
   const auto n = static_cast<double>(out.cols);
   const double steps = std::min(m, n);
-  if (family == "lu") return {elements, steps * steps * (std::max(m, n) - steps / 3)};
+  const double of_lu = steps * steps * (std::max(m, n) - steps / 3);
+  if (is_factorisation(task))
+    return {elements, family == "lu" ? of_lu : family == "qr" ? 2 * of_lu : of_lu / 2};
+  if (family == "inverse") return {elements, 3 * of_lu};
+  const auto k = static_cast<double>(a.cols);
+  if (family == "lstsq") return {elements - m + k, 2 * k * k * (m - k / 3) + 4 * m * k};
   if (family == "solve") return {elements, 2 * m * m * (m / 3 + n)};
   if (!is_product(task)) return {elements, 2 * std::max(of_a, of_out)};
-  return {elements, 2 * (is_triangular(task) ? of_a * n : of_out * static_cast<double>(a.cols))};
+  return {elements, 2 * (is_triangular(task) ? of_a * n : of_out * k)};
 }
 
 /// m, n and k of an entry.
@@ -239,6 +253,9 @@ Problem<T> make_problem(const Case& task) {
   problem.out = make_matrices<T>(task, out.rows, out.cols, false,
                                  !reads_output(task) && task.family != "syrk");
   if (task.family == "trsm") make_dominant(problem.a);
+  if (task.family == "cholesky") make_dominant(problem.out);
+  if (task.family == "inverse") problem.out = problem.a;
+  if (task.family == "lstsq") problem.out = problem.b;
   return problem;
 }
 
@@ -256,7 +273,7 @@ double error_of(const Problem<T>& problem, const Result<T>& result) {
     with_nan += static_cast<Index>(has_nan);
   }
   // Among millions of random float systems, one may be exactly singular.
-  const Index allowed = problem.task.family == "solve" ? out.count / 1000000 : 0;
+  const Index allowed = is_solver(problem.task) ? out.count / 1000000 : 0;
   if (with_nan > allowed) return std::numeric_limits<double>::infinity();
 
   const Index count = problem.task.count;

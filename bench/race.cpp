@@ -66,8 +66,65 @@ double floor_of(const Problem<T>& problem, const Bench& bench) {
   return std::max(work.bytes / bench.rates->bytes, work.operations / peak);
 }
 
+/// Deals the entries of `parts` into one long column, in turns; or out of it.
+template <class Value>
+void deal(const std::vector<std::vector<Value>*>& parts, const std::vector<Case>& tasks,
+          std::vector<Value>& whole, bool inwards) {
+  auto next = whole.begin();
+  for (Index entry = 0; entry < tasks.front().count; ++entry) {
+    for (std::size_t at = 0; at < parts.size() && entry < tasks[at].count; ++at) {
+      const Index size = std::ssize(*parts[at]) / tasks[at].count;
+      const auto own = parts[at]->begin() + entry * size;
+      inwards ? std::copy_n(own, size, next) : std::copy_n(next, size, own);
+      next += size;
+    }
+  }
+}
+
+/// Its floor is the time that its entries take in uniform batches.
+template <class T>
+Measurement measure_ragged_dense(const Case& task, const Bench& bench) {
+  const std::vector<Case> tasks = uniform_parts(task);
+  std::vector<Problem<T>> parts(tasks.size());
+  std::ranges::transform(tasks, parts.begin(), make_problem<T>);
+  Problem<T> whole{task};
+  for (const auto operand : {&Problem<T>::a, &Problem<T>::b, &Problem<T>::out}) {
+    std::vector<std::vector<T>*> values;
+    Index size = 0;
+    for (Problem<T>& part : parts)
+      size += std::ssize(*values.emplace_back(&(part.*operand).values));
+    whole.*operand = {1, size, 1, size, std::vector<T>(size)};
+    deal(values, tasks, (whole.*operand).values, true);
+  }
+  const weft::Context& context = bench.contexts.front();
+  const Contenders<T> contenders = {weft_on_ragged(whole, parts, context),
+                                    weft_on_parts(parts, context)};
+  const std::vector<double> times = race(contenders, bench.on_cpu());
+
+  Result<T> result = contenders[0].result();
+  std::vector<Result<T>> results(parts.size());
+  const auto deal_out = [&]<class Value>(std::vector<Value> Result<T>::*member, bool are_notes) {
+    std::vector<std::vector<Value>*> values;
+    for (std::size_t at = 0; at < parts.size(); ++at) {
+      const Matrices<T>& out = parts[at].out;
+      values.emplace_back(&(results[at].*member))
+          ->resize(are_notes ? out.count * std::min(out.rows, out.cols) : out.size());
+    }
+    if (!(result.*member).empty()) deal(values, tasks, result.*member, false);
+  };
+  deal_out(&Result<T>::out, false);
+  deal_out(&Result<T>::pivots, true);
+  deal_out(&Result<T>::taus, true);
+  for (std::size_t at = 0; at < parts.size(); ++at) {
+    if (error_of(parts[at], results[at]) > 1)
+      throw std::runtime_error(task.name + ": the result of weft is wrong");
+  }
+  return {task.name, "", times[0], times[1]};
+}
+
 template <class T>
 std::vector<Measurement> measure(const Case& task, const Bench& bench) {
+  if (task.size_count != 0) return {measure_ragged_dense<T>(task, bench)};
   const Problem<T> problem = make_problem<T>(task);
   const Contenders<T> contenders = contenders_for(problem, bench);
   const std::vector<double> times = race(contenders, bench.on_cpu());

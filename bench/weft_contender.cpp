@@ -1,6 +1,7 @@
 
 
 #include <memory>
+#include <optional>
 
 #include "contender.hpp"
 #include "problem.hpp"
@@ -57,11 +58,39 @@ weft::Event call(const Case& task, const weft::Batch<T>& a, const weft::Batch<T>
   if constexpr (weft::Real<T>) {
     if (family == "nrm2") return weft::nrm2(a, out, on);
   }
-  if (family != "solve") return weft::copy(a, out, on);
-  const weft::Status status = weft::solve(a, out, on);
+  if (!is_solver(task)) return weft::copy(a, out, on);
+  const auto top = [&] {
+    return task.size_count != 0 ? out : out.block(0, 0, {a.shape().cols, 1});
+  };
+  const weft::Status status = family == "solve"     ? weft::solve(a, out, on)
+                              : family == "inverse" ? weft::inverse(a, out, on)
+                                                    : weft::lstsq(a, b, top(), on);
   status.take();
   return status.event();
 }
+
+/// What the last factorisation has left beside its factors.
+template <class T>
+class Factored {
+ public:
+  weft::Event start(const Case& task, const weft::Batch<T>& a) {
+    if (task.family == "qr") return qr_.emplace(weft::qr(a)).event();
+    status_ = task.family == "lu" ? lu_.emplace(weft::lu(a)).status()
+                                  : weft::cholesky(weft::Triangle::lower, a).status();
+    return status_.event();
+  }
+
+  Result<T> result(const weft::Buffer<T>& out) const {
+    status_.take();
+    return {out.to_host(), lu_ ? lu_->pivots().to_host() : std::vector<std::int32_t>(),
+            qr_ ? qr_->taus().to_host() : std::vector<T>()};
+  }
+
+ private:
+  weft::Status status_;
+  std::optional<weft::Lu<T>> lu_;
+  std::optional<weft::Qr<T>> qr_;
+};
 
 /// Makes a case's calls, and waits for them.
 template <class T>
@@ -152,7 +181,7 @@ Contender<T> weft_contender(const Problem<T>& problem, const weft::Context& cont
   if (!task.host.empty()) return on_host_arrays(problem, context);
   weft::Buffer<T> out;
   Contender<T> contender{"weft"};
-  const auto lu = std::make_shared<weft::Lu<T>>();
+  const auto factored = std::make_shared<Factored<T>>();
   if (task.family == "stencil") {
     if constexpr (weft::Real<T>) {
       const auto grid = context.grid<T>(extents_of(task), problem.out.values);
@@ -169,26 +198,71 @@ Contender<T> weft_contender(const Problem<T>& problem, const weft::Context& cont
     out = upload(context, problem.out);
     const auto operands =
         views_of(problem, {upload(context, problem.a), upload(context, problem.b), out});
-    if (task.family == "lu") {
-      contender.run = [a = operands[2], lu] { (*lu = weft::lu(a)).status().event().wait(); };
+    if (is_factorisation(task)) {
+      contender.run = [&task, a = operands[2], factored] { factored->start(task, a).wait(); };
     } else {
       contender.run = [&problem, &context, operands] { run_calls(problem, context, operands); };
     }
   }
-  contender.reset = [lu, restore = restorer(context, out, problem.out)] {
-    *lu = {};
+  contender.reset = [factored, restore = restorer(context, out, problem.out)] {
+    *factored = {};
     restore();
   };
-  contender.result = [lu, out, has_pivots = task.family == "lu"] {
-    lu->status().take();
-    return Result<T>{out.to_host(),
-                     has_pivots ? lu->pivots().to_host() : std::vector<std::int32_t>()};
-  };
+  contender.result = [factored, out] { return factored->result(out); };
   return contender;
 }
 
-#define INSTANTIATE(T) \
-  template Contender<T> weft_contender(const Problem<T>&, const weft::Context&);
+template <class T>
+Contender<T> weft_on_ragged(const Problem<T>& whole, const std::vector<Problem<T>>& parts,
+                            const weft::Context& context) {
+  const Case& task = whole.task;
+  std::array<std::vector<weft::Shape>, 3> shapes;
+  std::vector<weft::Submatrix> solutions;
+  for (Index entry = 0; entry < task.count; ++entry) {
+    const std::array own = shapes_of(parts[entry % task.size_count].task);
+    for (std::size_t at = 0; at < 3; ++at) shapes[at].push_back(own[at]);
+    solutions.push_back({0, 0, {own[0].cols, 1}});
+  }
+  const weft::Buffer<T> out = upload(context, whole.out);
+  const weft::Batch<T> all(out, shapes[2]);
+  const auto factored = std::make_shared<Factored<T>>();
+  return {"weft", restorer(context, out, whole.out),
+          [&task, factored, a = weft::Batch(upload(context, whole.a), shapes[0]),
+           b = weft::Batch(upload(context, whole.b), shapes[1]),
+           x = task.family == "lstsq" ? all.blocks(solutions) : all] {
+            (is_factorisation(task) ? factored->start(task, x) : call(task, a, b, x, {})).wait();
+          },
+          [factored, out] { return factored->result(out); }};
+}
+
+template <class T>
+Contender<T> weft_on_parts(const std::vector<Problem<T>>& parts, const weft::Context& context) {
+  std::vector<std::function<void()>> resets;
+  std::vector<std::function<void()>> starts;
+  for (const Problem<T>& part : parts) {
+    const weft::Buffer<T> out = upload(context, part.out);
+    resets.push_back(restorer(context, out, part.out));
+    starts.push_back([&task = part.task, on = views_of(part, {upload(context, part.a),
+                                                              upload(context, part.b), out})] {
+      is_factorisation(task) ? Factored<T>().start(task, on[2])
+                             : call(task, on[0], on[1], on[2], {});
+    });
+  }
+  return {"uniform batches",
+          [resets] {
+            for (const auto& reset : resets) reset();
+          },
+          [starts, &context] {
+            for (const auto& start : starts) start();
+            context.wait();
+          }};
+}
+
+#define INSTANTIATE(T)                                                                    \
+  template Contender<T> weft_contender(const Problem<T>&, const weft::Context&);          \
+  template Contender<T> weft_on_ragged(const Problem<T>&, const std::vector<Problem<T>>&, \
+                                       const weft::Context&);                             \
+  template Contender<T> weft_on_parts(const std::vector<Problem<T>>&, const weft::Context&);
 FOR_ALL_SCALARS(INSTANTIATE)
 #undef INSTANTIATE
 

@@ -1,28 +1,22 @@
 #include "support/altered_device.hpp"
-#include "support/lapack.hpp"
-#include "support/operand.hpp"
+#include "support/dense_trials.hpp"
 
 namespace testing {
 namespace {
 
-using Codes = std::vector<std::int32_t>;
-
 template <class T>
-void check_lu(const weft::Context& context, Index count, Shape shape, Layout layout) {
-  INFO(count, " of ", shape.rows, " x ", shape.cols);
-  Operand<T> a(context, count, shape, layout, Operand<T>::Fill::random);
+void check_lu(const weft::Context& context, const Trial& trial) {
+  Operand<T> a(context, trial.shapes(0, 1), trial.packing, trial.layouts[0],
+               Operand<T>::Fill::random);
   const weft::Lu<T> lu = weft::lu(a.view());
   a.read_back();
   const Codes pivots = lu.pivots().to_host();
-  const Index steps = std::min(shape.rows, shape.cols);
-  REQUIRE(std::ssize(pivots) == count * steps);
-  double worst = 0;
-  for (Index entry = 0; entry < count; ++entry) {
-    worst = std::max(
-        worst, reference::lu_error(a.before(entry), a.after(entry), pivots.data() + entry * steps));
-  }
-  CHECK(worst <= 1);
-  CHECK(lu.status().to_host() == Codes(count));
+  const std::vector<Index> starts = note_starts(trial.shapes(0, 1));
+  REQUIRE(std::ssize(pivots) == starts.back());
+  CHECK(worst_of(trial.count(), [&](Index i) {
+          return reference::lu_error(a.before(i), a.after(i), pivots.data() + starts[i]);
+        }) <= 1);
+  CHECK(lu.status().to_host() == Codes(trial.count()));
 }
 
 /// Factors `values` here and by LAPACK. The pivots and the status must be the same.
@@ -59,34 +53,14 @@ std::vector<T> close_calls(int n) {
 }
 
 TEST_SUITE("lu") {
-  TEST_CASE_TEMPLATE("small batches of any shape and layout", T, ALL_SCALARS) {
-    for_each_target([](const weft::Context& context) {
-      if (!can_run<T>(context)) return;
-      for (const Index limit : {4, 8, 16, 32}) {
-        if (!full() && limit % 16 != 0 && weft::Complex<T> == (limit == 4)) continue;
-        for (const Index count : {1, 4, 5, 37}) {
-          check_lu<T>(context, count, {limit, limit}, random_layout());
-          const Shape shape(draw(limit / 2 + 1, limit), draw(0, limit));
-          check_lu<T>(context, count, shape, random_layout());
-          check_lu<T>(context, count, {shape.cols, shape.rows}, random_layout());
-        }
-      }
-      check_lu<T>(context, 0, {3, 3}, {});
+  TEST_CASE_TEMPLATE("any shape, layout and size", T, ALL_SCALARS) {
+    for_each_dense_trial<T>("dc", [](const weft::Context& context, const Trial& trial) {
+      check_lu<T>(context, trial);
     });
   }
 
-  TEST_CASE_TEMPLATE("large batches, with kernels for their exact problems", T, ALL_SCALARS) {
-    for_each_target([](const weft::Context& context) {
-      if (!can_run<T>(context)) return;
-      const Index sampled = draw(1, 32);
-      for (Index n = 1; n <= 32; ++n) {
-        if (full() || n == sampled) check_lu<T>(context, large_count<T>(2 * n * n), {n, n}, {});
-      }
-      for (int trial = 0; trial < (full() ? 8 : 1); ++trial) {
-        const Shape shape(draw(1, 32), draw(1, 32));
-        check_lu<T>(context, large_count<T>(2 * shape.rows * shape.cols), shape, random_layout());
-      }
-    });
+  TEST_CASE("an empty batch") {
+    CHECK(weft::lu(context().batch<float>(0, {3, 3})).status().to_host().empty());
   }
 
   TEST_CASE("a device with little local memory and small work-groups") {
@@ -95,13 +69,14 @@ TEST_SUITE("lu") {
       info.local_bytes = Index{16} * 1024;
       info.max_group = 64;
     }));
-    check_lu<std::complex<float>>(small, 5, {32, 32}, {});
+    for (const Index rows : {32, 70, 200})
+      check_lu<std::complex<float>>(small, uniform_trial(5, rows, 32, 0));
   }
 
   TEST_CASE_TEMPLATE("pivots and status are LAPACK's", T, double, std::complex<double>) {
     for_each_target([](const weft::Context& context) {
       if (!can_run<T>(context)) return;
-      for (const int n : {13, 32}) {
+      for (const int n : {13, 32, 45}) {
         std::vector<T> values = random_values<T>(Index{9} * n * n);
         std::fill_n(values.begin() + n * n + 4 * n, n, T{});  // Entry 1 has a zero column.
         std::fill_n(values.begin() + 5 * n * n, n * n, T{});
@@ -113,7 +88,7 @@ TEST_SUITE("lu") {
   TEST_CASE_TEMPLATE("ties go to the first row, and the last bit decides", T, float, double) {
     for_each_target([](const weft::Context& context) {
       if (!can_run<T>(context)) return;
-      for (const int n : {3, 16, 32}) {
+      for (const int n : {3, 16, 32, 70}) {
         check_like_lapack(context, n, close_calls<T>(n));
       }
     });
@@ -146,12 +121,16 @@ TEST_SUITE("lu") {
     });
   }
 
-  TEST_CASE("a matrix past the limit is refused, and stays as it is") {
-    const auto values = random_values<float>(Index{33} * 2);
-    const auto a = context().batch<float>(1, {33, 2}, values);
-    check_error(ErrorCode::unsupported, {"weft::lu", "33 x 2", "limit is 32"},
+  TEST_CASE("a blocked matrix has the status of its first zero pivot") {
+    std::vector<float> values = random_values<float>(Index{270} * 270);
+    for (const Index col : {150, 260}) std::fill_n(values.begin() + col * 270, 270, 0);
+    CHECK(weft::lu(context().batch<float>(1, {270, 270}, values)).status().to_host() == Codes{151});
+  }
+
+  TEST_CASE("a matrix past the limit is refused") {
+    const auto a = context().batch<float>(1, {weft::max_dense_side + 1, 1});
+    check_error(ErrorCode::unsupported, {"weft::lu", "67108865 x 1", "limit is 67108864"},
                 [&] { weft::lu(a); });
-    CHECK(a.to_host() == values);
   }
 }
 

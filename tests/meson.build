@@ -37,7 +37,8 @@ mutations = {
   'within_a_replay': ['runtime/recording/segment.cpp', 'group.after.push_back(earlier.other. - 1)'],
 }
 helpers = [
-  shared_module('netlib_shim', 'netlib/shim.cpp', dependencies: weft_dep, override_options: quick_to_build),
+  shared_module('blas_shim', 'netlib/blas.cpp', dependencies: weft_dep, override_options: quick_to_build),
+  shared_module('lapack_shim', 'netlib/lapack.cpp', dependencies: weft_dep, override_options: quick_to_build),
   executable('exits_early', 'programs/exits_early.cpp', dependencies: weft_dep, override_options: quick_to_build),
 ]
 foreach name, mutation : mutations
@@ -59,6 +60,7 @@ tests = executable(
   'weft-tests',
   'blas.cpp',
   'cache.cpp',
+  'cholesky.cpp',
   'data.cpp',
   'gemm.cpp',
   'graph.cpp',
@@ -73,6 +75,7 @@ tests = executable(
   'picks.cpp',
   'programs.cpp',
   'providers.cpp',
+  'qr.cpp',
   'replay.cpp',
   'selection.cpp',
   'solve.cpp',

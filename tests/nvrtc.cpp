@@ -12,10 +12,11 @@ namespace {
 using namespace weft::detail;
 
 weft::backend::DeviceInfo nvidia(int arch) {
-  return {.description = {.kind = weft::DeviceKind::discrete_gpu},
+  return {.description = {.kind = weft::DeviceKind::discrete_gpu, .compute_units = 100},
           .mapping = weft::backend::Mapping::nvidia,
           .nvidia_arch = arch,
           .local_bytes = 48 * kibibyte,
+          .extended_local_bytes = arch == 90 ? 128 * kibibyte : 0,
           .max_group = 1024};
 }
 
@@ -76,25 +77,30 @@ TEST_SUITE("nvrtc") {
       }
     }
   }
-  TEST_CASE_TEMPLATE("the other built-in kernels compile, and exact ones use no stack", T,
+  TEST_CASE_TEMPLATE("the dense kernels compile, and small exact ones use no stack", T,
                      ALL_SCALARS) {
-    for (const auto& [n, count, arch] :
-         {std::tuple{32, 100000, 90}, {static_cast<int>(draw(1, 31)), 1000000, 90}, {7, 1, 75}}) {
-      const ElementType type = element_type<T>;
-      const Strides square{n * n, 1, n};
-      const Strides column{n, 1, n};
-      const auto device = nvidia(arch);
-      check_compiles(plan_lu(type, {n, n, square}, count, device), arch, count > 1);
-      for (const bool factored : {false, true}) {
+    for (const Method method : {Method::lu, Method::cholesky, Method::qr}) {
+      for (const Work work :
+           {Work::factor, method == Method::cholesky ? Work::solve : Work::factor_and_solve}) {
+        const bool is_tiny = draw(0, 1) == 0;
+        const Index n = is_tiny ? draw(1, 24) : draw(33, 300);
+        const int arch = draw(0, 2) == 0 ? 75 : 90;
+        const DenseProblem::Layout square{{n * n, 1, n}};
+        const DenseProblem::Layout column{{n, 1, n}};
+        const DenseProblem problem{n, n, 1, {square, column, column, column}, {1, 1, 1}};
+        INFO("n = ", n, ", method ", static_cast<int>(method));
         check_compiles(
-            plan_solve(type, {n, 1, 32, square, column, column}, count, factored, device), arch,
-            count > 1);
+            plan_dense({method, work, element_type<T>, problem, 1000000}, nvidia(arch)).plan, arch,
+            is_tiny);
       }
-      if (weft::Real<T>) {
-        check_compiles(
-            plan_stencil({{{-1, 2}, 0.5}, {{1}, 0.5}}, type, {n, count}, Index{n} * count, device),
-            arch, count > 1);
-      }
+    }
+  }
+  TEST_CASE_TEMPLATE("the stencil kernel compiles, and an exact one uses no stack", T, float,
+                     double) {
+    for (const auto& [count, arch] : {std::pair{1000000, 90}, {1, 75}}) {
+      check_compiles(plan_stencil({{{-1, 2}, 0.5}, {{1}, 0.5}}, element_type<T>, {32, count},
+                                  Index{32} * count, nvidia(arch)),
+                     arch, count > 1);
     }
   }
 }

@@ -1,60 +1,29 @@
-#include <numeric>
-
-#include "support/operand.hpp"
+#include "support/altered_device.hpp"
+#include "support/dense_trials.hpp"
 
 namespace testing {
 namespace {
 
-using Codes = std::vector<std::int32_t>;
-
-struct SolveCase {
-  Index order = 0;
-  Index sides = 0;
-  Index count = 0;
-  bool factored = false;
-  bool in_place = false;
-  std::array<Layout, 3> layouts{};
-};
-
-SolveCase with_random_layouts(SolveCase test) {
-  test.in_place = draw(0, 1) == 1;
-  test.layouts = {random_layout(), random_layout(), random_layout()};
-  return test;
+template <class T>
+void check_solve(const weft::Context& context, const Trial& trial, bool factored) {
+  const Operand<T> a(context, trial.shapes(0, 0), trial.packing, trial.layouts[0],
+                     Operand<T>::Fill::random);
+  check_solutions(context, trial, a, factored ? turned_by(trial) : Turn{},
+                  [&](Turn turn, const auto& b, const auto& x) {
+                    if (!factored)
+                      return b ? weft::solve(a.view(), *b, x) : weft::inverse(a.view(), x);
+                    const weft::Lu<T> lu = turn.of(weft::lu(a.view()));
+                    return b ? weft::solve(lu, *b, x) : weft::inverse(lu, x);
+                  });
+  CHECK((factored || a.is_unchanged()));
 }
 
-template <class T>
-void check_solve(const weft::Context& context, const SolveCase& test) {
-  using Fill = typename Operand<T>::Fill;
-  INFO(test.count, " of ", test.order, " with ", test.sides, " sides, factored: ", test.factored);
-  const Shape shape(test.order, test.sides);
-  const Operand<T> a(context, test.count, {test.order, test.order}, test.layouts[0], Fill::random);
-  Operand<T> b(context, test.count, shape, test.layouts[1], Fill::random);
-  Operand<T> separate(context, test.count, shape, test.layouts[2], Fill::poison);
-  Operand<T>& x = test.in_place ? b : separate;
-  const Codes codes = (test.factored ? weft::solve(weft::lu(a.view()), b.view(), x.view())
-                                     : weft::solve(a.view(), b.view(), x.view()))
-                          .to_host();
-  x.read_back();
-  double worst = 0;
-  for (Index entry = 0; entry < test.count; ++entry) {
-    worst =
-        std::max(worst, reference::solve_error(a.before(entry), b.before(entry), x.after(entry)));
-  }
-  CHECK(worst <= 1);
-  // Among many random matrices, a few really are singular to single precision.
-  CHECK(std::ranges::count(codes, 0) >= test.count - 1 - test.count / 1000);
-  CHECK((test.factored || a.is_unchanged()));
-}
-
-template <class T>
-void check_size_class(const weft::Context& context, Index limit) {
-  for (const Index count : {1, 4, 5, 37}) {
-    for (const bool factored : {false, true}) {
-      const Index order = count == 1 ? limit : draw(limit == 4 ? 0 : limit / 2 + 1, limit);
-      const Index sides = count == 4 ? 70 : draw(0, 5);
-      check_solve<T>(context, with_random_layouts({order, sides, count, factored}));
-    }
-  }
+/// By columns, and with right-hand sides.
+Trial plain_system(Index count, Index order, Index sides) {
+  Trial trial = uniform_trial(count, order, order, sides);
+  trial.layouts = {};
+  trial.options = 0;
+  return trial;
 }
 
 /// Solves one system for each matrix, both ways, and expects `codes` from each.
@@ -74,43 +43,58 @@ void check_codes(const weft::Context& context, Index n, const std::vector<T>& va
 }
 
 TEST_SUITE("solve") {
-  TEST_CASE_TEMPLATE("small batches of any shape and layout", T, ALL_SCALARS) {
-    for_each_target([](const weft::Context& context) {
-      if (!can_run<T>(context)) return;
-      const Index sampled = Index{8} << draw(0, 2);
-      for (const Index limit : {4, 8, 16, 32}) {
-        if (!full() && limit != 4 && limit != sampled) continue;
-        check_size_class<T>(context, limit);
-      }
+  TEST_CASE_TEMPLATE("in one call, with any shape, layout and size", T, ALL_SCALARS) {
+    for_each_dense_trial<T>("dc", [](const weft::Context& context, const Trial& trial) {
+      check_solve<T>(context, trial, false);
     });
   }
 
-  TEST_CASE_TEMPLATE("large batches, with kernels for their exact problems", T, ALL_SCALARS) {
-    for_each_target([](const weft::Context& context) {
-      if (!can_run<T>(context)) return;
-      const Index sampled = draw(1, 32);
-      for (Index n = 1; n <= 32; ++n) {
-        if (n != sampled && !(full() && (n - sampled) % 3 == 0)) continue;
-        const SolveCase test{n, draw(1, 6), large_count<T>(n * n + 2 * n), draw(0, 1) == 1};
-        check_solve<T>(context, draw(0, 1) == 1 ? test : with_random_layouts(test));
-      }
+  TEST_CASE_TEMPLATE("from factors, which may stand for any view", T, ALL_SCALARS) {
+    for_each_dense_trial<T>("c", [](const weft::Context& context, const Trial& trial) {
+      check_solve<T>(context, trial, true);
     });
+  }
+
+  TEST_CASE("scratch memory keeps within a device's budget") {
+    const weft::Context small(altered_runtime(
+        selectors(1), [](auto& info) { info.description.memory_bytes = Index{4} << 20; }));
+    check_solve<double>(small, plain_system(90, 70, 2), false);
+  }
+
+  TEST_CASE("a recorded solve runs again on new values") {
+    const Trial trial = ragged_trial(Packing::ragged);
+    const Operand<double> a(context(), trial.shapes(0, 0), trial.packing, {},
+                            Operand<double>::Fill::random);
+    if (!can_run<double>(context())) return;
+    Operand<double> x(context(), trial.shapes(0, 2), trial.packing, {},
+                      Operand<double>::Fill::random);
+    const std::vector<double> sides = x.view().to_host();
+    const auto step = context().record([&] { weft::solve(a.view(), x.view()); });
+    step.run();
+    x.view().assign(sides);
+    step.run();
+    x.read_back();
+    CHECK(worst_of(trial.count(), [&](Index i) {
+            return reference::solve_error(a.before(i), x.before(i), x.after(i));
+          }) <= 1);
   }
 
   TEST_CASE("65,536 systems, and one system with 600,000 right-hand sides") {
     for_each_target([](const weft::Context& context) {
-      check_solve<float>(context, {2, 1, 65536});
-      check_solve<float>(context, {2, 600000, 1});
+      check_solve<float>(context, plain_system(65536, 2, 1), false);
+      check_solve<float>(context, plain_system(1, 2, 600000), false);
     });
   }
 
   TEST_CASE("a transposed system") {
     const std::vector<float> by_columns = {0, 0, 4, 2, 0, 0, 0, 3, 1};
     const auto a = context().batch<float>(1, {3, 3}, by_columns);
-    const auto x = context().batch<float>(1, {3, 1}, std::vector<float>{12, 2, 9});
-    weft::solve(a.transposed(), x);
-    const std::vector<float> solution = x.to_host();
-    for (int i = 0; i < 3; ++i) CHECK(solution[i] == doctest::Approx(i + 1));
+    for (const bool factored : {false, true}) {
+      const auto x = context().batch<float>(1, {3, 1}, std::vector<float>{12, 2, 9});
+      factored ? weft::solve(weft::lu(a).transposed(), x) : weft::solve(a.transposed(), x);
+      const std::vector<float> solution = x.to_host();
+      for (int i = 0; i < 3; ++i) CHECK(solution[i] == doctest::Approx(i + 1));
+    }
   }
 
   TEST_CASE("one matrix for the whole batch") {
@@ -120,22 +104,28 @@ TEST_SUITE("solve") {
     CHECK(x.to_host() == std::vector<float>{2, 1, 1, 2});
   }
 
-  TEST_CASE("a ragged batch, with an empty entry") {
-    const std::vector<Shape> shapes = {{3, 3}, {3, 3}, {0, 0}, {2, 2}, {4, 4}};
-    const std::vector<Shape> sides = {{3, 1}, {3, 1}, {0, 2}, {2, 3}, {4, 1}};
-    const auto values = random_values<float>(38);
-    const auto b = random_values<float>(16);
-    const auto x = context().batch<float>(sides, b);
-    weft::solve(weft::lu(context().batch<float>(shapes, values)), x).take();
-    const std::vector<float> solution = x.to_host();
-    Index matrix = 0;
-    Index side = 0;
-    for (const auto [n, cols] : sides) {
-      CHECK(reference::solve_error<float>({&values[matrix], n, n}, {&b[side], n, cols},
-                                          {&solution[side], n, cols}) <= 1);
-      matrix += n * n;
-      side += n * cols;
-    }
+  TEST_CASE("factors from elsewhere flag their zero pivots") {
+    const auto factors = context().batch<float>(2, {1, 1}, std::vector<float>{2, 0});
+    const auto pivots = context().buffer<std::int32_t>(Codes{1, 1});
+    const auto x = context().batch<float>(2, {1, 1}, std::vector<float>{4, 4});
+    weft::solve(weft::Lu(factors, pivots), x);
+    check_error(ErrorCode::singular, {"entry 1 is singular"}, [&] { x.to_host(); });
+    check_error(ErrorCode::shape_mismatch, {"need 2 pivots", "there are 1"},
+                [&] { return weft::Lu(factors, pivots.slice(0, 1)); });
+  }
+
+  TEST_CASE("larger matrices are flagged too, and their neighbours are right") {
+    for_each_target([](const weft::Context& context) {
+      for (const Index n : {40, 150, 260}) {
+        std::vector<float> values(3 * n * n);
+        for (Index i = 0; i < 3 * n; ++i) values[i * n + i % n] = 1;
+        values[n * n + (n - 3) * (n + 1)] = 0;
+        float* last = &values[2 * n * n];
+        last[n - 1] = last[(n - 1) * n] = 1;
+        last[n * n - 1] = 1 + 2 * std::numeric_limits<float>::epsilon();
+        check_codes<float>(context, n, values, {0, static_cast<int>(n - 2), static_cast<int>(-n)});
+      }
+    });
   }
 
   TEST_CASE_TEMPLATE("zero pivots and pivots lost in rounding are flagged", T, ALL_SCALARS) {
@@ -171,8 +161,12 @@ TEST_SUITE("solve") {
     check_error(ErrorCode::shape_mismatch, {"b is 3 x 1", "it is 3 x 2"}, [&] {
       weft::solve(make({3, 3}), make({3, 1}), make({3, 2}));
     });
-    check_error(ErrorCode::unsupported, {"33 x 33"}, [&] {
-      weft::solve(make({33, 33}), make({33, 1}));
+    const auto ragged = context().batch<float>(std::vector<Shape>{{3, 3}, {2, 3}});
+    check_error(ErrorCode::shape_mismatch, {"2 x 3 in entry 1", "square"}, [&] {
+      weft::solve(ragged, make({3, 1}));
+    });
+    check_error(ErrorCode::shape_mismatch, {"weft::inverse", "in entry 1"}, [&] {
+      weft::inverse(make({3, 3}), ragged);
     });
     const auto a = make({3, 3});
     check_error(ErrorCode::invalid_argument, {"x overlaps the input a"},

@@ -23,7 +23,7 @@ std::shared_ptr<T> aligned_array(std::size_t size) {
   return {static_cast<T*>(std::aligned_alloc(64, (size * sizeof(T) + 127) / 64 * 64)), std::free};
 }
 
-/// The peers' shared arrays. A run overwrites `out`, and for `solve` also `a`.
+/// The peers' shared arrays. A run overwrites `out`, and for a solver also `a`.
 template <class T>
 struct Arrays {
   explicit Arrays(const Problem<T>& inputs)
@@ -31,27 +31,30 @@ struct Arrays {
         a(aligned_array<T>(inputs.a.size())),
         b(aligned_array<T>(inputs.b.size())),
         out(aligned_array<T>(inputs.out.size())),
-        pivots(inputs.ragged.empty() ? inputs.task.count * steps() : 0) {
+        pivots(is_dense(inputs.task) ? inputs.task.count * steps() : 0),
+        taus(inputs.task.family == "qr" ? pivots.size() : 0) {
     std::ranges::copy(inputs.a.values, a.get());
     std::ranges::copy(inputs.b.values, b.get());
     reset();
   }
 
   Index steps() const {
-    return problem->task.family == "lu" ? std::min(problem->out.rows, problem->out.cols)
-                                        : problem->out.rows;
+    return is_factorisation(problem->task) ? std::min(problem->out.rows, problem->out.cols)
+                                           : problem->out.rows;
   }
   void reset() {
     const auto restore = [](const std::vector<T>& from, T* to) {
 #pragma omp parallel for schedule(static)
       for (std::size_t at = 0; at < from.size(); ++at) to[at] = from[at];
     };
-    if (problem->task.family == "solve") restore(problem->a.values, a.get());
+    if (is_solver(problem->task)) restore(problem->a.values, a.get());
     restore(problem->out.values, out.get());
   }
   Entry<T> entry(Index index) {
     return {a.get() + index * problem->a.stride(), b.get() + index * problem->b.stride(),
-            out.get() + index * problem->out.stride(), &pivots[index * steps()]};
+            out.get() + index * problem->out.stride(),
+            pivots.data() + (pivots.empty() ? 0 : index * steps()),
+            taus.data() + (taus.empty() ? 0 : index * steps())};
   }
 
   const Problem<T>* problem;
@@ -59,19 +62,21 @@ struct Arrays {
   std::shared_ptr<T> b;
   std::shared_ptr<T> out;
   std::vector<std::int32_t> pivots;
+  std::vector<T> taus;
 };
 
 /// The arrays are shared, so a result is that of one more run.
 template <class T>
 Contender<T> on_arrays(const char* name, const std::shared_ptr<Arrays<T>>& arrays,
                        const std::function<void()>& run) {
-  return {name, [arrays] { arrays->reset(); }, run,
-          [arrays, run] {
-            arrays->reset();
-            run();
-            const T* out = arrays->out.get();
-            return Result<T>{{out, out + arrays->problem->out.size()}, arrays->pivots};
-          }};
+  return {
+      name, [arrays] { arrays->reset(); }, run,
+      [arrays, run] {
+        arrays->reset();
+        run();
+        const T* out = arrays->out.get();
+        return Result<T>{{out, out + arrays->problem->out.size()}, arrays->pivots, arrays->taus};
+      }};
 }
 
 template <class T>
@@ -185,6 +190,24 @@ std::function<void(Entry<T>)> openblas_for(const Problem<T>& problem) {
 }
 
 template <class T>
+std::function<void(Entry<T>)> lapacke_for(const Problem<T>& problem) {
+  const Sizes s(problem);
+  const std::map<std::string, std::function<void(Entry<T>)>> calls = {
+      {"lu", [s](Entry<T> at) { reference::getrf(s.m, s.n, at.out, s.ldc, at.pivots); }},
+      {"solve",
+       [s](Entry<T> at) { reference::gesv(s.m, s.n, at.a, s.lda, at.pivots, at.out, s.ldc); }},
+      {"inverse",
+       [s](Entry<T> at) {
+         reference::getrf(s.m, s.m, at.out, s.ldc, at.pivots);
+         reference::getri(s.m, at.out, s.ldc, at.pivots);
+       }},
+      {"cholesky", [s](Entry<T> at) { reference::potrf(s.m, at.out, s.ldc); }},
+      {"qr", [s](Entry<T> at) { reference::geqrf(s.m, s.n, at.out, s.ldc, at.taus); }},
+      {"lstsq", [s](Entry<T> at) { reference::gels(s.m, s.k, 1, at.a, s.lda, at.out, s.ldc); }}};
+  return calls.at(problem.task.family);
+}
+
+template <class T>
 void add_ragged_peers(const std::shared_ptr<Arrays<T>>& arrays, Contenders<T>& contenders) {
   const Problem<T>& problem = *arrays->problem;
   const auto add = [&](const char* name, auto body) {
@@ -283,7 +306,6 @@ void add_cpu_peers(const Problem<T>& problem, Contenders<T>& contenders) {
   openblas_set_num_threads(1);
   const auto arrays = std::make_shared<Arrays<T>>(problem);
   const std::string& family = problem.task.family;
-  const Sizes s(problem);
   if (family == "stencil") {
     if constexpr (weft::Real<T>) contenders.push_back(openmp_stencil(arrays));
     return;
@@ -293,14 +315,8 @@ void add_cpu_peers(const Problem<T>& problem, Contenders<T>& contenders) {
     if (family == "gemm" || family == "gemv") add_libxsmm(arrays, contenders);
     if (const auto body = openblas_for(problem))
       contenders.push_back(loop("OpenBLAS", arrays, body));
-  } else if (family == "lu") {
-    contenders.push_back(loop("LAPACKE", arrays, [s](Entry<T> at) {
-      reference::getrf(s.m, s.n, at.out, s.ldc, at.pivots);
-    }));
   } else {
-    contenders.push_back(loop("LAPACKE", arrays, [s](Entry<T> at) {
-      reference::gesv(s.m, s.n, at.a, s.lda, at.pivots, at.out, s.ldc);
-    }));
+    contenders.push_back(loop("LAPACKE", arrays, lapacke_for(problem)));
   }
   if constexpr (weft::Real<T>) {
     if (const auto body = fixed_size_eigen<T>(problem.task)) {

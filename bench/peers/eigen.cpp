@@ -1,6 +1,8 @@
 #include "peers/eigen.hpp"
 
+#include <Eigen/Cholesky>
 #include <Eigen/LU>
+#include <Eigen/QR>
 
 namespace bench {
 namespace {
@@ -39,7 +41,49 @@ void solve(Entry<T> at) {
 }
 
 template <class T, int N>
+void invert(Entry<T> at) {
+  Eigen::Map<Square<T, N>>(at.out).noalias() = Eigen::Map<const Square<T, N>>(at.a).inverse();
+}
+
+template <class T, int N>
+void factor_cholesky(Entry<T> at) {
+  Eigen::Map<Square<T, N>> matrix(at.out);
+  Eigen::internal::llt_inplace<T, Eigen::Lower>::unblocked(matrix);
+}
+
+template <class T, int N>
+void factor_qr(Entry<T> at) {
+  Eigen::Map<Square<T, N>> matrix(at.out);
+  Eigen::Map<Eigen::Matrix<T, N, 1>> taus(at.taus);
+  std::array<T, N> work{};
+  Eigen::internal::householder_qr_inplace_unblocked(matrix, taus, work.data());
+}
+
+/// B is factored along, as a last column.
+template <class T, int N>
+void least_squares(Entry<T> at) {
+  Eigen::Matrix<T, 2 * N, N + 1> both;
+  both.template leftCols<N>() = Eigen::Map<const Eigen::Matrix<T, 2 * N, N>>(at.a);
+  both.col(N) = Eigen::Map<const Eigen::Matrix<T, 2 * N, 1>>(at.out);
+  Eigen::Matrix<T, N + 1, 1> taus;
+  std::array<T, N + 1> work{};
+  Eigen::internal::householder_qr_inplace_unblocked(both, taus, work.data());
+  Eigen::Map<Eigen::Matrix<T, N, 1>> x(at.out);
+  x = both.col(N).template head<N>();
+  both.template topLeftCorner<N, N>().template triangularView<Eigen::Upper>().solveInPlace(x);
+}
+
+template <class T, int N>
 EntryFunction<T> of_size(const Case& task) {
+  // In double only, as each takes long to compile.
+  if constexpr (std::is_same_v<T, double>) {
+    const bool is_square = task.sizes == std::vector<Index>{N, N};
+    if (task.family == "inverse" && is_square) return invert<T, N>;
+    if (task.family == "cholesky" && is_square) return factor_cholesky<T, N>;
+    if (task.family == "qr" && is_square) return factor_qr<T, N>;
+    if (task.family == "lstsq" && task.sizes == std::vector<Index>{Index{2} * N, N})
+      return least_squares<T, N>;
+  }
   if (task.family == "gemm" && task.sizes == std::vector<Index>{N, N, N}) return multiply<T, N>;
   if (task.family == "lu" && task.sizes == std::vector<Index>{N, N}) return factor<T, N>;
   if (task.family == "solve" && task.sizes == std::vector<Index>{N, 1}) return solve<T, N>;

@@ -1,6 +1,8 @@
-// cuBLAS, and MAGMA from the library that WEFT_BENCH_MAGMA names. They run on CUDA's first device.
+// cuBLAS, cuSOLVER, and MAGMA from the library that WEFT_BENCH_MAGMA names. They run on CUDA's
+// first device.
 #include <cublas_v2.h>
 #include <cuda_runtime_api.h>
+#include <cusolverDn.h>
 #include <dlfcn.h>
 #include <fmt/core.h>
 
@@ -60,22 +62,23 @@ struct Arrays {
       : task(problem.task),
         s(problem),
         count(static_cast<int>(problem.out.count)),
-        steps(task.family == "lu" ? std::min(s.m, s.n) : s.m),
-        old_a(task.family == "solve" ? problem.a.values : std::vector<T>()),
+        steps(is_factorisation(task) ? std::min(s.m, s.n) : s.m),
+        old_a(is_solver(task) ? problem.a.values : std::vector<T>()),
         old_out(problem.out.values),
         a(problem.a.values),
         b(problem.b.values),
         out(problem.out.values),
-        pivots(std::vector<int>(task.family == "lu" || task.family == "solve" ? task.count * steps
-                                                                              : 0)),
+        taus(std::vector<T>(task.family == "qr" ? task.count * steps : 0)),
+        pivots(std::vector<int>(is_dense(task) ? task.count * steps : 0)),
         info(std::vector<int>(count)),
         each_a(a.pointers(count, problem.a.stride())),
         each_b(b.pointers(count, problem.b.stride())),
         each_out(out.pointers(count, problem.out.stride())),
+        each_taus(taus.pointers(count, steps)),
         each_pivots(pivots.pointers(count, steps)) {}
 
   void reset() const {
-    if (task.family == "solve") a.restore(old_a);
+    if (is_solver(task)) a.restore(old_a);
     out.restore(old_out);
     finish();
   }
@@ -84,9 +87,9 @@ struct Arrays {
   Sizes s;
   int count;
   int steps;
-  DeviceArray<T> old_a, old_out, a, b, out;
+  DeviceArray<T> old_a, old_out, a, b, out, taus;
   DeviceArray<int> pivots, info;
-  DeviceArray<T*> each_a, each_b, each_out;
+  DeviceArray<T*> each_a, each_b, each_out, each_taus;
   DeviceArray<int*> each_pivots;
 };
 
@@ -97,12 +100,13 @@ Contender<T> on_arrays(const char* name, const std::shared_ptr<Arrays<T>>& array
     call(*arrays);
     finish();
   };
-  return {name, [arrays] { arrays->reset(); }, run,
-          [arrays, run] {
-            arrays->reset();
-            run();
-            return Result<T>{arrays->out.to_host(), arrays->pivots.to_host()};
-          }};
+  return {
+      name, [arrays] { arrays->reset(); }, run,
+      [arrays, run] {
+        arrays->reset();
+        run();
+        return Result<T>{arrays->out.to_host(), arrays->pivots.to_host(), arrays->taus.to_host()};
+      }};
 }
 
 #define CUBLAS(routine) \
@@ -120,7 +124,8 @@ Native<T>** each(const DeviceArray<T*>& all) {
 }
 
 bool magma_can_run(const Case& task) {
-  return !is_blas(task) || task.family == "gemm" || task.family == "gemv" || task.family == "trsm";
+  return task.family == "lu" || task.family == "solve" || task.family == "gemm" ||
+         task.family == "gemv" || task.family == "trsm";
 }
 
 /// It has no batched level 1, but a batch with no gaps is one vector.
@@ -128,7 +133,7 @@ bool cublas_can_run(const Case& task) {
   if (task.family == "lu") return task.sizes[0] == task.sizes[1];
   if (task.family == "axpy" || task.family == "scal" || task.family == "copy")
     return task.padding == 0;
-  return magma_can_run(task);
+  return magma_can_run(task) || (is_dense(task) && task.family != "cholesky");
 }
 
 template <class T>
@@ -168,16 +173,51 @@ template <class T>
 void call_cublas(cublasHandle_t handle, const Problem<T>& problem, const Arrays<T>& on) {
   if (is_blas(on.task)) return expect_zero(call_cublas_blas(handle, problem, on), "cuBLAS");
   const Sizes& s = on.s;
-  const bool solves = on.task.family == "solve";
+  int info = 0;
+  if (on.task.family == "qr") {
+    return expect_zero(CUBLAS(geqrfBatched)(handle, s.m, s.n, each(on.each_out), s.ldc,
+                                            each(on.each_taus), &info, on.count),
+                       "geqrfBatched");
+  }
+  if (on.task.family == "lstsq") {
+    return expect_zero(
+        CUBLAS(gelsBatched)(handle, CUBLAS_OP_N, s.m, s.k, 1, each(on.each_a), s.lda,
+                            each(on.each_out), s.ldc, &info, on.info.get(), on.count),
+        "gelsBatched");
+  }
+  const bool solves = is_solver(on.task);
   expect_zero(
       CUBLAS(getrfBatched)(handle, s.m, each(solves ? on.each_a : on.each_out),
                            solves ? s.lda : s.ldc, on.pivots.get(), on.info.get(), on.count),
       "getrfBatched");
   if (!solves) return;
-  int info = 0;
+  if (on.task.family == "inverse") {
+    return expect_zero(CUBLAS(getriBatched)(handle, s.m, each(on.each_a), s.lda, on.pivots.get(),
+                                            each(on.each_out), s.ldc, on.info.get(), on.count),
+                       "getriBatched");
+  }
   expect_zero(CUBLAS(getrsBatched)(handle, CUBLAS_OP_N, s.m, s.n, each(on.each_a), s.lda,
                                    on.pivots.get(), each(on.each_out), s.ldc, &info, on.count),
               "getrsBatched");
+}
+
+/// cuBLAS's inverse in one call, for up to 32 rows.
+template <class T>
+void call_matinv(cublasHandle_t handle, const Arrays<T>& on) {
+  expect_zero(CUBLAS(matinvBatched)(handle, on.s.m, each(on.each_a), on.s.lda, each(on.each_out),
+                                    on.s.ldc, on.info.get(), on.count),
+              "matinvBatched");
+}
+
+template <class T>
+void call_cusolver(const Arrays<T>& on) {
+  static cusolverDnHandle_t handle = nullptr;
+  if (handle == nullptr) expect_zero(cusolverDnCreate(&handle), "cusolverDnCreate");
+  const auto factor = reference::for_type<T>(cusolverDnSpotrfBatched, cusolverDnDpotrfBatched,
+                                             cusolverDnCpotrfBatched, cusolverDnZpotrfBatched);
+  expect_zero(factor(handle, CUBLAS_FILL_MODE_LOWER, on.s.m, each(on.each_out), on.s.ldc,
+                     on.info.get(), on.count),
+              "potrfBatched");
 }
 
 /// cuBLAS's grouped product, with a group for each entry. It has none for complex types.
@@ -382,6 +422,11 @@ void add_nvidia_peers(const Problem<T>& problem, Contenders<T>& contenders) {
     contenders.push_back(on_arrays(
         "cuBLAS", arrays, [&problem](const Arrays<T>& on) { call_cublas(cublas(), problem, on); }));
   }
+  if (problem.task.family == "cholesky")
+    contenders.push_back(on_arrays("cuSOLVER", arrays, call_cusolver<T>));
+  if (problem.task.family == "inverse" && problem.a.rows <= 32)
+    contenders.push_back(
+        on_arrays("cuBLAS", arrays, [](const Arrays<T>& on) { call_matinv(cublas(), on); }));
   if (magma() != nullptr && magma_can_run(problem.task)) {
     contenders.push_back(on_arrays("MAGMA", arrays, [](const Arrays<T>& on) { magma()->run(on); }));
   }

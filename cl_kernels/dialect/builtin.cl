@@ -27,13 +27,6 @@
 #define TEAM_POINTER(Type) local Type*
 #endif
 
-// A local pointer as PTX takes it.
-#ifdef __CUDACC__
-#define LOCAL_ADDRESS(pointer) (uint) __cvta_generic_to_shared(pointer)
-#else
-#define LOCAL_ADDRESS(pointer) (uint)(size_t)(pointer)
-#endif
-
 // Hints, for compilers that have them.
 #define CACHE_LINE 64
 #if TEAM_IS_ONE_ITEM && defined(__clang__)

@@ -156,6 +156,28 @@ INLINE void transpose_values(Value* square) {
 #endif
 }
 
+// Lane i gets the sum of the lanes of the ith of WIDTH values.
+INLINE Value sums_of_each(const Value* values) {
+  Value sums;
+  UNROLL
+  for (int part = 0; part < PARTS; ++part) {
+    Reals partial[WIDTH];
+    UNROLL
+    for (int i = 0; i < WIDTH; ++i) partial[i] = part_at(values[i], part);
+    UNROLL
+    for (int left = WIDTH / 2; left > 0; left /= 2) {
+      UNROLL
+      for (int i = 0; i < WIDTH / 2; ++i) {
+        if (i >= left) continue;
+        partial[i] = even_lanes(partial[2 * i], partial[2 * i + 1]) +
+                     odd_lanes(partial[2 * i], partial[2 * i + 1]);
+      }
+    }
+    ((Reals*)&sums)[part] = partial[0];
+  }
+  return sums;
+}
+
 // Prefetches share `share` of `shares` of `count` consecutive elements.
 INLINE void prefetch_share(global const Element* first, long count, int share, int shares) {
   const long lines = CEIL_DIV(CEIL_DIV(count * (long)sizeof(Element), CACHE_LINE), shares);

@@ -36,6 +36,8 @@ typedef VECTOR(INTEGER) Bits;
 
 #define PARTS (1 + COMPLEX)
 
+INLINE Reals larger_of(Reals a, Reals b) { return b > a ? b : a; }
+
 #if COMPLEX
 
 typedef PASTE(REAL, 2) Element;
@@ -71,6 +73,9 @@ INLINE Value choose(Ints take_a, Value a, Value b) {
 }
 // As in LAPACK's search for a pivot.
 INLINE Reals magnitude(Value a) { return fabs(a.re) + fabs(a.im); }
+INLINE Reals largest_part(Value a) { return larger_of(fabs(a.re), fabs(a.im)); }
+INLINE Reals squared_size(Value a) { return fma(a.re, a.re, a.im * a.im); }
+INLINE Value from_reals(Reals reals) { return make_value(reals, 0); }
 
 #else
 
@@ -91,6 +96,9 @@ INLINE Value product(Value a, Value b) { return a * b; }
 INLINE Value multiply_add(Value a, Value b, Value c) { return fma(a, b, c); }
 INLINE Value choose(Ints take_a, Value a, Value b) { return take_a ? a : b; }
 INLINE Reals magnitude(Value a) { return fabs(a); }
+INLINE Reals largest_part(Value a) { return fabs(a); }
+INLINE Reals squared_size(Value a) { return a * a; }
+INLINE Value from_reals(Reals reals) { return reals; }
 
 #endif
 
@@ -99,6 +107,11 @@ INLINE Element element_of(Value value) { return (Element)(value.re, value.im); }
 #elif WIDTH == 1
 INLINE Element element_of(Value value) { return value; }
 #endif
+
+// Bits that order magnitudes, NaN too.
+INLINE Bits ordered_magnitude(Value a) {
+  return BITS_OF(magnitude(a)) & (EXPONENT_MASK | (((INTEGER)1 << MANTISSA_BITS) - 1));
+}
 
 // A number to divide by many times. It is scaled by a power of two first, so that its reciprocal
 // can't overflow, however small it is.
@@ -115,7 +128,7 @@ INLINE Divisor divisor_of(Value a) {
   const Bits exponent = max(BITS_OF(a.re) & EXPONENT_MASK, BITS_OF(a.im) & EXPONENT_MASK);
   divisor.scale = REALS_OF(max(EXPONENT_MASK - one - exponent, (Bits)one));
   a = scaled(a, divisor.scale);
-  divisor.reciprocal = scaled(conjugated_if(1, a), (Real)1 / fma(a.re, a.re, a.im * a.im));
+  divisor.reciprocal = scaled(conjugated_if(1, a), (Real)1 / squared_size(a));
 #else
   divisor.scale = fabs(a) < REAL_MIN ? (Reals)(1 / REAL_EPSILON) : (Reals)1;
   divisor.reciprocal = (Real)1 / (a * divisor.scale);

@@ -17,8 +17,9 @@ typedef struct {
   int entries, rows, cols;
   long conjugated;
   Form form;
-  long diagonal;  // The origin's column in its matrix, less its row.
-  int strips;     // On a CPU, the vectors that its rows take: a constant, once inlined.
+  long diagonal;              // The origin's column in its matrix, less its row.
+  int strips;                 // On a CPU, the vectors that its rows take: a constant, once inlined.
+  global const uint* places;  // If its entries lie anywhere: theirs, as `lane_at` reads them.
 } Window;
 
 INLINE global Element* element_at(Window window, long entry, long row, long col) {
@@ -39,6 +40,24 @@ INLINE Window part_of(Window window, long row, long col, int rows, int cols) {
   window.rows = rows;
   window.cols = cols;
   return window;
+}
+
+INLINE Window columns_of(Window window, long col, int cols) {
+  return part_of(window, 0, col, window.rows, cols);
+}
+
+INLINE Window adjoint_if(bool turns, Window window) {
+  if (!turns) return window;
+  Window turned = window;
+  turned.step.row = window.step.col;
+  turned.step.col = window.step.row;
+  turned.rows = window.cols;
+  turned.cols = window.rows;
+  turned.conjugated = !window.conjugated;
+  turned.form.by_rows = turned.step.row != 1;
+  turned.form.upper = !window.form.upper;
+  turned.diagonal = -window.diagonal;
+  return turned;
 }
 
 INLINE bool is_stored(Window window, int row, int col) {

@@ -119,23 +119,17 @@ INLINE void put(local Element* panel, int pitch, const Chunk* chunks, Window win
 
 #if COPIES_DIRECTLY
 
-// From global to local memory, past the registers. A spot outside the window gets zeros.
+#include "team/direct_copy.cl"
+
+// A spot outside the window gets zeros.
 INLINE void start_copy(local Element* panel, int pitch, Window window, int rows, int cols) {
   UNROLL
   for (int turn = 0; turn < TURNS(rows, cols); ++turn) {
     const Spot spot = spot_of(window, turn, rows, cols);
     const bool exists = is_inside(window, spot);
-    const uint to = LOCAL_ADDRESS(panel + spot.team * TEAM_PITCH + spot.col * pitch + spot.row);
     global const void* from = exists ? chunk_at(window, spot) : (global ChunkReals*)window.origin;
-#if CHUNK * PARTS * REAL_BITS == 128
-#define CACHED_IN "cg"
-#else
-#define CACHED_IN "ca"
-#endif
-
-    asm volatile("cp.async." CACHED_IN ".shared.global [%0], [%1], %2, %3;" ::"r"(to), "l"(from),
-                 "n"(CHUNK * PARTS * REAL_BITS / 8), "r"(exists ? (int)sizeof(Chunk) : 0)
-                 : "memory");
+    START_COPY(panel + spot.team * TEAM_PITCH + spot.col * pitch + spot.row, from,
+               CHUNK * PARTS * REAL_BITS / 8, exists);
   }
 }
 
@@ -143,7 +137,7 @@ INLINE void stage(local Scratch* panels, Window left, Window right, bool has_rig
   barrier(CLK_LOCAL_MEM_FENCE);
   start_copy(panels->at, LEFT_PITCH, left, BLOCK_ROWS, DEPTH);
   if (has_right) start_copy(panels->at + RIGHT_START, RIGHT_PITCH, right, DEPTH, SWEEP_COLS);
-  asm volatile("cp.async.wait_all;" ::: "memory");
+  finish_copies();
   barrier(CLK_LOCAL_MEM_FENCE);
 }
 

@@ -2,7 +2,6 @@
 // lane. It owns all their rows, and exchanges rows for real, under a mask.
 #include "scalar/lanes.cl"
 
-#define ENTRIES_AT_ONCE WIDTH
 #define EXCHANGED_AT_ONCE (16 / PARTS)
 
 #define FOR_MY_ROWS(r, team) \
@@ -15,13 +14,19 @@
 #define FOR_ROWS_BELOW(r, team, k) \
   UNROLL_STEPS                     \
   for (int r = (k) + 1; r < (team)->rows; ++r)
-// Every index is a constant although k is not, so a SharedRow stays in registers.
-#define FOR_COLS_AFTER(j, k)         \
+#define FOR_ROWS_BELOW_BACK(r, team, k) \
+  UNROLL_STEPS                          \
+  for (int r = (team)->rows - 1; r > (k); --r)
+// Every index is a constant although `first` is not, so a SharedRow stays in registers.
+#define FOR_COLS_IN(j, first, end)   \
   UNROLL                             \
-  for (int j = COLS - 1; j > 0; --j) \
-    if (j <= (k))                    \
+  for (int j = (end)-1; j >= 0; --j) \
+    if (j < (first))                 \
       break;                         \
     else
+#define FOR_COLS_TO_DIAGONAL(j, first, r) \
+  UNROLL_STEPS                            \
+  for (int j = (first); j <= (r); ++j)
 
 // A row as the whole team sees it; a copy, so that it can stay in registers.
 typedef struct {
@@ -34,16 +39,22 @@ typedef struct {
 
 typedef struct {
   int rows, cols;
-  long entry;
-  int entries;
   Ints pivots[MY_ROWS];
+  Value taus[MY_ROWS];
 } Team;
 
-INLINE void join_team(Team* team, Scratch* scratch, long entry, long count, int rows, int cols) {
-  team->rows = rows;
-  team->cols = cols;
-  team->entry = entry;
-  team->entries = (int)min(count - entry, (long)WIDTH);
+INLINE Systems join_team(Team* team, Scratch* scratch, Systems bundle) {
+  team->rows = bundle.problem.rows;
+  team->cols = bundle.problem.cols;
+  return bundle;
+}
+
+// Lanes past the last entry repeat it.
+INLINE global Element* lane_at(Window window, int lane, int row, int col) {
+  const int entry = min(lane, window.entries - 1);
+  if (!RAGGED) return element_at(window, entry, row, col);
+  const long place = window.places[entry * (sizeof(Places) / sizeof(uint))];
+  return element_at(window, 0, row, col) + (place - window.places[0]);
 }
 
 INLINE int position_of(const Team* team, int r) { return r; }
@@ -56,7 +67,7 @@ INLINE void move_lane(Value* value, int lane, global Element* at, bool store) {
   }
 }
 
-// Moves `count` consecutive elements of each entry. Lanes past the last entry repeat it.
+// Moves `count` consecutive elements of each entry.
 INLINE void move_run(Value* values, Window window, int col, int count, bool store) {
   UNROLL_STEPS
   for (int done = 0; done < count * PARTS; done += WIDTH) {
@@ -65,7 +76,7 @@ INLINE void move_run(Value* values, Window window, int col, int count, bool stor
     global Real* lanes[WIDTH];
     UNROLL
     for (int i = 0; i < WIDTH; ++i) {
-      lanes[i] = (global Real*)element_at(window, min(i, window.entries - 1), 0, col) + start;
+      lanes[i] = (global Real*)lane_at(window, i, 0, col) + start;
       square[i] = store ? ((Reals*)values)[start + i] : LOAD_REALS(lanes[i]);
     }
     transpose(square);
@@ -108,18 +119,22 @@ INLINE void move_rows(Value (*a)[MY_ROWS], Window window, bool store) {
     move_run(a[0], window, 0, size, store);
     return;
   }
-  if (UNROLLED && one_run && window.step.entry == size && window.entries == WIDTH) {
+  if (UNROLLED && !RAGGED && one_run && window.step.entry == size && window.entries == WIDTH) {
     move_short_entries((Reals*)a, (global Real*)window.origin, size * PARTS, store);
     return;
   }
   for (int j = 0; j < window.cols; ++j) {
     if (dense && window.rows * PARTS >= WIDTH) {
-      move_run(a[j], window, j, window.rows, store);
+      // Of a lower triangle, as few squares as hold it.
+      const int run = WIDTH / PARTS;
+      const int above =
+          window.form.one_triangle ? max(window.rows - CEIL_DIV(window.rows - j, run) * run, 0) : 0;
+      move_run(a[j] + above, part_of(window, above, 0, 0, 0), j, window.rows - above, store);
       continue;
     }
     for (int r = 0; r < window.rows; ++r) {
       for (int lane = 0; lane < WIDTH; ++lane) {
-        move_lane(&a[j][r], lane, element_at(window, min(lane, window.entries - 1), r, j), store);
+        move_lane(&a[j][r], lane, lane_at(window, lane, r, j), store);
       }
     }
   }
@@ -132,10 +147,10 @@ INLINE void conjugate_rows(Value (*a)[MY_ROWS], Window window) {
   }
 }
 
-// `a` has `width` columns, and zeros in those that the window lacks.
+// `a` has `width` columns, and zeros for what the window lacks.
 INLINE void load_rows(const Team* team, Value (*a)[MY_ROWS], int width, Window window) {
-  for (int j = window.cols; j < width; ++j) {
-    FOR_MY_ROWS (r, team) a[j][r] = real_value(0);
+  for (int j = 0; j < width; ++j) {
+    for (int r = j < window.cols ? window.rows : 0; r < team->rows; ++r) a[j][r] = real_value(0);
   }
   move_rows(a, window, false);
   conjugate_rows(a, window);
@@ -168,7 +183,7 @@ INLINE Ints find_pivot(const Team* team, const Value* column, int k) {
 
 // Exchanges rows in `width` columns, which must be a constant that fits in registers.
 INLINE void exchange_columns(const Team* team, Value (*a)[MY_ROWS], int width, int k, Ints pivot) {
-  Value row[EXCHANGED_AT_ONCE];
+  Value row[EXCHANGED_AT_ONCE > SIDES ? EXCHANGED_AT_ONCE : SIDES];
   UNROLL
   for (int j = 0; j < width; ++j) row[j] = a[j][k];
   // Visit the rows that the lanes have picked, or all rows if those are fewer.
@@ -214,8 +229,11 @@ INLINE Value shared_at(const SharedRow* row, int j) { return row->at[j]; }
 
 // U, once every row has been shared.
 INLINE Value upper_at(const Team* team, Value (*a)[MY_ROWS], int row, int col) {
-  return a[col][row];
+  return METHOD == CHOLESKY ? conjugated_if(1, a[row][col]) : a[col][row];
 }
+
+INLINE void share_column(const Team* team, Value (*a)[MY_ROWS], int k) {}
+INLINE void share_factors(const Team* team, Value (*a)[MY_ROWS]) {}
 
 // Row k of the right-hand sides.
 INLINE SharedRow share_sides(const Team* team, Value (*x)[MY_ROWS], int k) {
@@ -227,39 +245,76 @@ INLINE SharedRow share_sides(const Team* team, Value (*x)[MY_ROWS], int k) {
 
 INLINE Ints team_min(const Team* team, Ints value) { return value; }
 
-INLINE void load_factors(Team* team, Value (*a)[MY_ROWS], Window factors,
-                         global const int* pivots) {
-  load_rows(team, a, COLS, factors);
-  FOR_MY_ROWS (r, team) {
-    for (int lane = 0; lane < WIDTH; ++lane) {
-      const int pivot = pivots[(team->entry + min(lane, team->entries - 1)) * team->rows + r];
-      ((INTEGER*)&team->pivots[r])[lane] = clamp(pivot, 1, team->rows) - 1;
+INLINE Reals team_sum(const Team* team, Reals reals) { return reals; }
+INLINE Reals team_largest(const Team* team, Reals size) { return size; }
+INLINE Value from_row(const Team* team, const Value* column, int k) { return column[k]; }
+
+// v^H times the columns of `x` from `first` up to `width`, with v as in `reflect`.
+INLINE SharedRow reflector_products(const Team* team, const Value* column, int k,
+                                    Value (*x)[MY_ROWS], int first, int width) {
+  SharedRow sums;
+  UNROLL
+  for (int j = 0; j < width; ++j) sums.at[j] = x[j][k];
+  FOR_ROWS_BELOW (r, team, k) {
+    const Value v = conjugated_if(1, column[r]);
+    FOR_COLS_IN (j, first, width) sums.at[j] = multiply_add(v, x[j][r], sums.at[j]);
+  }
+  return sums;
+}
+
+INLINE void load_notes(Team* team, Systems mine, global const Note* notes) {
+  for (int lane = 0; lane < WIDTH; ++lane) {
+    global const Note* own = notes + place_of(mine, OF_NOTES, min(lane, mine.entries - 1));
+    for (int k = 0; k < steps_in(mine.problem); ++k) {
+#if METHOD == QR
+      set_lane(&team->taus[k], lane, own + k);
+#else
+      ((INTEGER*)&team->pivots[k])[lane] = clamp(own[k], 1, team->rows) - 1;
+#endif
     }
   }
 }
 
-// Loads right-hand sides, with their rows exchanged as the matrix's were.
-INLINE void load_sides(const Team* team, Value (*x)[MY_ROWS], Window window) {
-  load_rows(team, x, SIDES, window);
-  FOR_MY_ROWS (k, team) exchange_columns(team, x, SIDES, k, team->pivots[k]);
-}
-
-INLINE void store_pivots(const Team* team, global int* pivots) {
-  const int steps = min(team->rows, team->cols);
-  for (int lane = 0; lane < team->entries; ++lane) {
+INLINE void store_notes(const Team* team, Systems mine, global Note* notes) {
+  for (int lane = 0; lane < mine.entries; ++lane) {
+    global Note* own = notes + place_of(mine, OF_NOTES, lane);
     UNROLL_STEPS
-    for (int k = 0; k < steps; ++k) {
-      pivots[(team->entry + lane) * steps + k] = ((const INTEGER*)&team->pivots[k])[lane] + 1;
+    for (int k = 0; k < steps_in(mine.problem); ++k) {
+#if METHOD == QR
+      get_lane(&team->taus[k], lane, own + k);
+#else
+      own[k] = ((const INTEGER*)&team->pivots[k])[lane] + 1;
+#endif
     }
   }
 }
 
-INLINE void store_status(const Team* team, Report report, Ints code) {
-  if (team->entries == WIDTH && !any(code != 0)) {
-    PASTE(vstore, WIDTH)((VECTOR(int))0, 0, report.codes + team->entry);
+// Loads right-hand sides, or the identity's columns from `unit` on if that is not negative.
+// It `exchanges` their rows as the matrix's were.
+INLINE void load_sides(const Team* team, Value (*x)[MY_ROWS], Window window, long unit,
+                       bool exchanges) {
+  if (unit >= 0) {
+    FOR_MY_ROWS (r, team) {
+      FOR_COLS_IN (j, 0, SIDES) x[j][r] = real_value(r == unit + j);
+    }
+  } else {
+    load_rows(team, x, SIDES, window);
+  }
+  FOR_STEPS (k, exchanges ? team->rows : 0) exchange_columns(team, x, SIDES, k, team->pivots[k]);
+}
+
+// It `undoes` the exchanges first.
+INLINE void store_sides(const Team* team, Value (*x)[MY_ROWS], Window window, bool undoes) {
+  FOR_STEPS_BACK (k, undoes ? team->rows : 0) exchange_columns(team, x, SIDES, k, team->pivots[k]);
+  store_rows(team, x, SIDES, window);
+}
+
+INLINE void store_status(Systems mine, Report report, Ints code) {
+  if (!RAGGED && mine.entries == WIDTH && !any(code != 0)) {
+    PASTE(vstore, WIDTH)((VECTOR(int))0, 0, report.codes + mine.first);
     return;
   }
-  for (int lane = 0; lane < team->entries; ++lane) {
-    report_entry(report, team->entry + lane, ((const INTEGER*)&code)[lane]);
+  for (int lane = 0; lane < mine.entries; ++lane) {
+    report_entry(report, mine, lane, ((const INTEGER*)&code)[lane]);
   }
 }

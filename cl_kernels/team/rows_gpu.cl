@@ -3,8 +3,6 @@
 // store puts them there. What the team must see passes through local memory.
 
 #define MY_ROWS 1
-#define TEAMS (GROUP_SIZE / TEAM_SIZE)
-#define ENTRIES_AT_ONCE TEAMS
 
 #define FOR_ROWS_IF(r, condition)   \
   UNROLL                            \
@@ -12,11 +10,14 @@
     if (condition)
 #define FOR_MY_ROWS(r, team) FOR_ROWS_IF (r, (team)->position >= 0)
 #define FOR_ROW_AT(r, team, k) FOR_ROWS_IF (r, (team)->position == (k))
-#define FOR_ROWS_ABOVE(r, team, k) FOR_ROWS_IF (r, (team)->position < (k))
+#define FOR_ROWS_ABOVE(r, team, k) FOR_ROWS_IF (r, (uint)(team)->position < (k))
 #define FOR_ROWS_BELOW(r, team, k) FOR_ROWS_IF (r, (team)->position > (k))
-#define FOR_COLS_AFTER(j, k) \
-  UNROLL                     \
-  for (int j = (k) + 1; j < COLS; ++j)
+#define FOR_ROWS_BELOW_BACK FOR_ROWS_BELOW
+#define FOR_COLS_IN(j, first, end) \
+  UNROLL                           \
+  for (int j = (first); j < (end); ++j)
+// What lies right of the diagonal is never stored.
+#define FOR_COLS_TO_DIAGONAL(j, first, r) FOR_COLS_IN (j, first, COLS)
 
 // U is packed by rows. Each starts at a multiple of 16 bytes, so that loads can be that wide.
 #define PACKED (16 / (PARTS * REAL_BITS / 8))
@@ -25,12 +26,19 @@
 #define ROW_START(row) \
   ((row)*ROW_PITCH -   \
    PACKED * ((row) / PACKED) * (2 * (row) + 2 - PACKED * ((row) / PACKED + 1)) / 2)
-#define UPPER_SIZE (ROW_START(MAX_STEPS - 1) + ROW_PITCH)
-// An odd number of 16 bytes, which spreads the teams of a warp over the banks.
-#define TEAM_PITCH ((CEIL_DIV(UPPER_SIZE + ROWS * SIDES, PACKED) | 1) * PACKED)
+// An odd number of 16 bytes, which spreads neighbours over the banks.
+#define SPREAD(size) ((CEIL_DIV(size, PACKED) | 1) * PACKED)
+
+// A team's local memory has U, a row of right-hand sides for each step, and for a reflector the
+// terms of its products, and their sums.
+#define REFLECTED (METHOD != QR ? 0 : COLS > SIDES ? COLS : SIDES)
+#define SIDES_START (METHOD == QR && !SIDES ? 0 : ROW_START(MAX_STEPS - 1) + ROW_PITCH)
+#define TERMS_START (SIDES_START + CEIL_DIV(MAX_STEPS * SIDES, PACKED) * PACKED)
+#define SUMS_START (TERMS_START + REFLECTED * SPREAD(TEAM_SIZE))
+#define TEAM_PITCH SPREAD(SUMS_START + REFLECTED)
 
 typedef struct {
-  Element shared[TEAMS * TEAM_PITCH] __attribute__((aligned(16)));
+  Element shared[BUNDLE * TEAM_PITCH] __attribute__((aligned(16)));
 #if !NVIDIA_ARCH
   Bits keys[GROUP_SIZE];
   int values[GROUP_SIZE];
@@ -41,66 +49,71 @@ typedef local const Element* SharedRow;
 
 typedef struct {
   int rows, cols;
-  long entry;
-  int entries;   // 0 for a team past the end of the batch, which still meets every barrier.
   int position;  // Of this work-item's row; -1 if the matrix has too few.
   int origin;    // The row's position before any exchange.
   int pivot;     // Of the step whose number is this work-item's rank.
+  Value taus[MY_ROWS];
   local Scratch* scratch;
   local Element* shared;
 } Team;
 
 INLINE int my_rank(void) { return (uint)get_local_id(0) % TEAM_SIZE; }
 
-// What a row offers as the pivot of step k. Magnitudes are compared by their bits, which orders
-// NaN too.
+// What a row offers as the pivot of step k.
 INLINE Bits pivot_key(const Team* team, const Value* column, int k) {
-  const Bits all_but_sign = EXPONENT_MASK | (((INTEGER)1 << MANTISSA_BITS) - 1);
-  return team->position >= k ? BITS_OF(magnitude(column[0])) & all_but_sign : -1;
+  return team->position >= k ? ordered_magnitude(column[0]) : -1;
 }
 
 #if NVIDIA_ARCH
-#include "team/warp.cl"
+#include "team/rows_warp.cl"
 #else
-#include "team/group.cl"
+#include "team/rows_group.cl"
 #endif
 
-INLINE void join_team(Team* team, local Scratch* scratch, long entry, long count, int rows,
-                      int cols) {
+// Returns the team's own entry. One past the end of the bundle has none, but meets every barrier.
+INLINE Systems join_team(Team* team, local Scratch* scratch, Systems bundle) {
   const int number = (uint)get_local_id(0) / TEAM_SIZE;
-  team->rows = rows;
-  team->cols = cols;
-  team->entry = entry + number;
-  team->entries = team->entry < count;
-  team->position = team->origin = my_rank() < rows ? my_rank() : -1;
+  team->rows = bundle.problem.rows;
+  team->cols = bundle.problem.cols;
+  team->position = team->origin = my_rank() < team->rows ? my_rank() : -1;
   team->pivot = 0;
+  team->taus[0] = real_value(0);
   team->scratch = scratch;
   team->shared = scratch->shared + number * TEAM_PITCH;
+  return only(bundle, number);
 }
 
 INLINE int position_of(const Team* team, int r) { return team->position; }
 
-// `a` has `width` columns, and zeros in those that the window lacks.
-INLINE void load_rows(const Team* team, Value (*a)[MY_ROWS], int width, Window window) {
-  const bool present = window.entries && team->origin >= 0;
+// Moves `row` of the window. `a` has `width` columns, and zeros for what the window lacks.
+INLINE void load_row(Value (*a)[MY_ROWS], int width, Window window, int row) {
+  const bool present = window.entries && (uint)row < window.rows;
   UNROLL
   for (int j = 0; j < width; ++j) {
     // One store to `a`, not two: POCL's vectoriser may reorder them.
-    const Element element =
-        present && j < window.cols ? *element_at(window, 0, team->origin, j) : (Element)0;
+    const Element element = present && j < window.cols && is_stored(window, row, j)
+                                ? *element_at(window, 0, row, j)
+                                : (Element)0;
     a[j][0] = conjugated_if(window.conjugated, value_of(element));
   }
 }
 
-INLINE void store_rows(const Team* team, Value (*a)[MY_ROWS], int width, Window window) {
+INLINE void store_row(Value (*a)[MY_ROWS], int width, Window window, int row) {
   finish_rows();
-  if (!window.entries || team->position < 0) return;
+  if (!window.entries || (uint)row >= window.rows) return;
   UNROLL
   for (int j = 0; j < width; ++j) {
-    if (j >= window.cols) continue;
-    *element_at(window, 0, team->position, j) =
-        element_of(conjugated_if(window.conjugated, a[j][0]));
+    if (j >= window.cols || !is_stored(window, row, j)) continue;
+    *element_at(window, 0, row, j) = element_of(conjugated_if(window.conjugated, a[j][0]));
   }
+}
+
+INLINE void load_rows(const Team* team, Value (*a)[MY_ROWS], int width, Window window) {
+  load_row(a, width, window, team->position);
+}
+
+INLINE void store_rows(const Team* team, Value (*a)[MY_ROWS], int width, Window window) {
+  store_row(a, width, window, team->position);
 }
 
 INLINE void look_ahead(const Team* team, Window matrices, int k) {}
@@ -132,7 +145,7 @@ INLINE SharedRow share_row(const Team* team, Value (*a)[MY_ROWS], int k) {
 
 // Row k of the right-hand sides.
 INLINE SharedRow share_sides(const Team* team, Value (*x)[MY_ROWS], int k) {
-  return publish(team, x, k, 0, SIDES, team->shared + UPPER_SIZE + k * SIDES);
+  return publish(team, x, k, 0, SIDES, team->shared + SIDES_START + k * SIDES);
 }
 
 INLINE Value shared_at(const SharedRow* row, int j) { return value_of((*row)[j]); }
@@ -142,31 +155,94 @@ INLINE Value upper_at(const Team* team, Value (*a)[MY_ROWS], int row, int col) {
   return value_of(team->shared[ROW_START(row) + col]);
 }
 
-INLINE void load_factors(Team* team, Value (*a)[MY_ROWS], Window factors,
-                         global const int* pivots) {
-  load_rows(team, a, COLS, factors);
-  const int row = team->position;
+// Column k from the diagonal down, whose adjoint is then row k of U.
+INLINE void share_column(const Team* team, Value (*a)[MY_ROWS], int k) {
+  if (my_rank() >= k && my_rank() < COLS)
+    team->shared[ROW_START(k) + my_rank()] = element_of(conjugated_if(1, a[k][0]));
+  team_sync();
+}
+
+// All of U.
+INLINE void share_factors(const Team* team, Value (*a)[MY_ROWS]) {
+  const int row = my_rank();
   UNROLL
   for (int j = 0; j < COLS; ++j) {
-    if (row >= 0 && j >= row) team->shared[ROW_START(row) + j] = element_of(a[j][0]);
+    if (METHOD == CHOLESKY && j <= row && row < COLS)
+      team->shared[ROW_START(j) + row] = element_of(conjugated_if(1, a[j][0]));
+    if (METHOD != CHOLESKY && j >= row && row < MAX_STEPS)
+      team->shared[ROW_START(row) + j] = element_of(a[j][0]);
   }
   team_sync();
-  FOR_STEPS_BACK (k, team->entries * team->rows) {
-    const int pivot = clamp(pivots[team->entry * team->rows + k], 1, team->rows) - 1;
-    team->origin = exchanged(team->origin, k, pivot);
+}
+
+// Row k of a column, where rows have not been exchanged.
+INLINE Value from_row(const Team* team, const Value* column, int k) {
+#if COMPLEX
+  const Real real = from_rank(team, column[0].re, k);
+  return make_value(real, from_rank(team, column[0].im, k));
+#else
+  return from_rank(team, column[0], k);
+#endif
+}
+
+// v^H times the columns of `x` from `first` up to `width`, with v as in `reflect`. Each work-item
+// adds up a column.
+INLINE SharedRow reflector_products(const Team* team, const Value* column, int k,
+                                    Value (*x)[MY_ROWS], int first, int width) {
+  local Element* terms = team->shared + TERMS_START;
+  const Value v = choose(team->position > k, column[0], real_value(team->position == k));
+  FOR_COLS_IN (j, first, width)
+    terms[j * SPREAD(TEAM_SIZE) + my_rank()] = element_of(product(conjugated_if(1, v), x[j][0]));
+  team_sync();
+  UNROLL
+  for (int start = first; start < width; start += TEAM_SIZE) {
+    const int j = start + my_rank();
+    if (j >= width) continue;
+    Value sums[2] = {real_value(0), real_value(0)};
+    UNROLL
+    for (int row = k / PACKED * PACKED; row < ROWS; ++row)
+      sums[row % 2] = sum_of(sums[row % 2], value_of(terms[j * SPREAD(TEAM_SIZE) + row]));
+    team->shared[SUMS_START + j] = element_of(sum_of(sums[0], sums[1]));
   }
+  team_sync();
+  return team->shared + SUMS_START;
 }
 
-// Loads right-hand sides, with their rows exchanged as the matrix's were.
-INLINE void load_sides(const Team* team, Value (*x)[MY_ROWS], Window window) {
-  load_rows(team, x, SIDES, window);
+INLINE void load_notes(Team* team, Systems mine, global const Note* notes) {
+  const int steps = mine.entries * steps_in(mine.problem);
+  notes += place_of(mine, OF_NOTES, 0);
+#if METHOD == QR
+  if (my_rank() < steps) team->taus[0] = value_of(notes[my_rank()]);
+#else
+  FOR_STEPS_BACK (k, steps)
+    team->origin = exchanged(team->origin, k, clamp(notes[k], 1, team->rows) - 1);
+#endif
 }
 
-INLINE void store_pivots(const Team* team, global int* pivots) {
-  const int steps = min(team->rows, team->cols);
-  if (team->entries && my_rank() < steps) pivots[team->entry * steps + my_rank()] = team->pivot + 1;
+INLINE void store_notes(const Team* team, Systems mine, global Note* notes) {
+  if (my_rank() >= mine.entries * steps_in(mine.problem)) return;
+#if METHOD == QR
+  notes[place_of(mine, OF_NOTES, 0) + my_rank()] = element_of(team->taus[0]);
+#else
+  notes[place_of(mine, OF_NOTES, 0) + my_rank()] = team->pivot + 1;
+#endif
 }
 
-INLINE void store_status(const Team* team, Report report, int code) {
-  if (team->entries && my_rank() == 0) report_entry(report, team->entry, code);
+// Loads right-hand sides, or the identity's columns from `unit` on if that is not negative.
+// It `exchanges` their rows as the matrix's were.
+INLINE void load_sides(const Team* team, Value (*x)[MY_ROWS], Window window, long unit,
+                       bool exchanges) {
+  const int row = exchanges ? team->origin : team->position;
+  if (unit >= 0) window.entries = 0;
+  load_row(x, SIDES, window, row);
+  FOR_COLS_IN (j, 0, SIDES) x[j][0] = choose(unit >= 0 && row == unit + j, real_value(1), x[j][0]);
+}
+
+// It `undoes` the exchanges first.
+INLINE void store_sides(const Team* team, Value (*x)[MY_ROWS], Window window, bool undoes) {
+  store_row(x, SIDES, window, undoes ? team->origin : team->position);
+}
+
+INLINE void store_status(Systems mine, Report report, int code) {
+  if (mine.entries && my_rank() == 0) report_entry(report, mine, 0, code);
 }

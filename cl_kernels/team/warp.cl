@@ -1,16 +1,21 @@
-// What a team does together on NVIDIA GPUs, where it is part of a warp. Inline PTX serves both
+// What each TEAM_SIZE work-items of a warp do together on NVIDIA GPUs. Inline PTX serves both
 // CUDA and OpenCL. Every work-item of the warp must reach each of these.
 
-INLINE void team_sync(void) { asm volatile("bar.warp.sync 0xffffffff;" ::: "memory"); }
-
-// Separates the team's reads, of global and local memory, from the writes that follow.
-INLINE void finish_rows(void) { team_sync(); }
+INLINE void warp_sync(void) { asm volatile("bar.warp.sync 0xffffffff;" ::: "memory"); }
 
 INLINE int from_partner(int value, int distance) {
   int other;
   asm volatile("shfl.sync.bfly.b32 %0, %1, %2, 31, 0xffffffff;"
                : "=r"(other)
                : "r"(value), "r"(distance));
+  return other;
+}
+
+INLINE int from_member(int value, int rank) {
+  int other;
+  asm volatile("shfl.sync.idx.b32 %0, %1, %2, %3, 0xffffffff;"
+               : "=r"(other)
+               : "r"(value), "r"(rank), "n"((32 - TEAM_SIZE) * 256 + 31));
   return other;
 }
 
@@ -24,7 +29,7 @@ INLINE bool any_in_warp(bool condition) {
   return any;
 }
 
-INLINE int team_max(int value) {
+INLINE int warp_max(int value) {
 #if NVIDIA_ARCH >= 80 && TEAM_SIZE >= 16
   int result = 0;
   UNROLL
@@ -46,26 +51,35 @@ INLINE int team_max(int value) {
 #endif
 }
 
-INLINE int team_min(const Team* team, int value) { return -team_max(-value); }
+// `shuffle` for each word of a Real.
+#if REAL_BITS == 32
+#define BY_WORDS(shuffle, real, argument) as_float(shuffle(as_int(real), argument))
+#else
+#define BY_WORDS(shuffle, real, argument) \
+  as_double((int2)(shuffle(as_int2(real).x, argument), shuffle(as_int2(real).y, argument)))
+#endif
+
+INLINE Real warp_sum(Real real) {
+  UNROLL
+  for (int distance = TEAM_SIZE / 2; distance > 0; distance /= 2) {
+    real += BY_WORDS(from_partner, real, distance);
+  }
+  return real;
+}
 
 INLINE int high_word(Bits key) { return (int)(key >> (REAL_BITS - 32)); }
 
-static __attribute__((noinline)) int break_tie(Bits key, int position) {
-  bool leads = team_max(high_word(key)) == high_word(key);
-#if REAL_BITS == 64
-  const int low_word = (int)key ^ INT_MIN;
-  leads &= team_max(leads ? low_word : INT_MIN) == low_word;
-#endif
-  return -team_max(leads ? -position : INT_MIN);
+// The largest of some magnitudes, good to its leading bits.
+INLINE Real warp_largest(Real size) {
+  return REALS_OF((Bits)warp_max(high_word(BITS_OF(size))) << (REAL_BITS - 32));
 }
 
-// The row from k on whose entry in `column` is largest; the first, if several are. One word holds
-// a row's position and the leading bits of its magnitude, which nearly always decide.
-INLINE int find_pivot(const Team* team, const Value* column, int k) {
-  const int position_mask = 31;
-  const Bits key = pivot_key(team, column, k);
-  const int word = (high_word(key) & ~position_mask) | team->position;
-  const int best = team_max(word);
-  const bool is_close = (uint)(word ^ best) - 1 < (uint)position_mask;
-  return any_in_warp(is_close) ? break_tie(key, team->position) : best & position_mask;
+// The least `position` among the work-items with the largest `key`.
+INLINE int warp_pick(Bits key, int position) {
+  bool leads = warp_max(high_word(key)) == high_word(key);
+#if REAL_BITS == 64
+  const int low_word = (int)key ^ INT_MIN;
+  leads &= warp_max(leads ? low_word : INT_MIN) == low_word;
+#endif
+  return -warp_max(leads ? -position : INT_MIN);
 }

@@ -13,6 +13,11 @@ inline constexpr Index mebibyte = 1024 * kibibyte;
 constexpr Index ceil_div(Index value, Index divisor) { return (value + divisor - 1) / divisor; }
 constexpr Index round_up(Index value, Index step) { return ceil_div(value, step) * step; }
 
+/// The size of each of the fewest equal parts, none above `limit`.
+constexpr Index even_part(Index total, Index limit) {
+  return ceil_div(total, ceil_div(total, limit));
+}
+
 constexpr Index power_of_two_above(Index value) {
   return static_cast<Index>(std::bit_ceil(static_cast<std::uint64_t>(value)));
 }

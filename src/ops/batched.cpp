@@ -193,6 +193,17 @@ void check_square(const Operand& operand) {
   });
 }
 
+void check_same_shapes(const Operand& x, const Operand& y) {
+  if (x.view == y.view) return;
+  check_entries({x, y}, [&](Index entry, const auto& where) {
+    if (shape_at(*x.view, entry) != shape_at(*y.view, entry)) {
+      fail(ErrorCode::shape_mismatch, "{} is {} and {} is {}{}: they need the same shape", x.name,
+           to_string(shape_at(*x.view, entry)), y.name, to_string(shape_at(*y.view, entry)),
+           where());
+    }
+  });
+}
+
 Use use_of(const BatchView& view, Interval entries, Mode mode) {
   Storage& storage = view.storage->storage();
   if (is_fragmented(view, entries)) {

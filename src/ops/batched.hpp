@@ -28,6 +28,7 @@ void check_output(const Operand& output, std::initializer_list<Operand> inputs);
 std::shared_ptr<const Arrangement> check_summed_output(const Operand& output,
                                                        std::initializer_list<Operand> inputs);
 void check_square(const Operand& operand);
+void check_same_shapes(const Operand& x, const Operand& y);
 
 /// The arithmetic operations in one entry, as if it were real.
 using Operations = std::function<double(Index entry)>;
@@ -87,6 +88,16 @@ void check_entries(std::initializer_list<Operand> operands, const auto& check) {
 }
 
 inline ElementType type_of(const BatchView& view) { return view.storage->storage().type; }
+
+inline BatchView transposed(BatchView view) {
+  view.transposed = !view.transposed;
+  return view;
+}
+inline BatchView conjugated(BatchView view) {
+  view.conjugated = is_complex(type_of(view)) && !view.conjugated;
+  return view;
+}
+inline BatchView adjoint(BatchView view) { return conjugated(transposed(std::move(view))); }
 
 /// Tracking many small pieces would cost more than the work on them. So where it does no harm,
 /// the use covers what lies between them too.

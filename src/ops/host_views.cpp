@@ -37,7 +37,7 @@ BatchView packed_like(Runtime& runtime, const BatchView& view) {
 
 void copy_on_device(Runtime& runtime, const Call& call, const BatchView& from, const BatchView& to,
                     Placement placement) {
-  run(runtime, call, with_plain_output({Routine::combine, 1, from, from, 0, to}), placement);
+  run(runtime, call, copying(from, to), placement);
 }
 
 }  // namespace

@@ -25,9 +25,10 @@ FlagPage::Slots not_taken(const FlagPage& page, FlagPage::Slots wanted) {
 
 }  // namespace
 
-Check::Check(const Call& call, std::shared_ptr<Check> included)
+Check::Check(const Call& call, CheckState::Wording wording, std::shared_ptr<Check> included)
     : state_(std::make_shared<CheckState>()), included_(std::move(included)) {
   state_->call = call;
+  state_->wording = wording;
 }
 
 void Check::take() {
@@ -39,6 +40,7 @@ void Check::renew() {
   const std::lock_guard lock(mutex_);
   const auto old = std::exchange(state_, std::make_shared<CheckState>());
   state_->call = old->call;
+  state_->wording = old->wording;
   old->abandoned = true;
 }
 
@@ -169,10 +171,10 @@ void Checks::conclude(Inquiry& inquiry, Lock& lock) {
       if (!failed[index]) continue;
       const FlagPage::Slot& slot = page->slots[index];
       throw Error(ErrorCode::singular,
-                  fmt::format("entry {} is singular: a pivot is {}. To read what stems from it "
+                  fmt::format("entry {} {}: a pivot is {}. To read what stems from it "
                               "all the same, take the call's Status first",
-                              slot.first_entry + slot.flag / 2,
-                              slot.flag % 2 == 0 ? "exactly zero" : "lost in rounding"),
+                              slot.first_entry + slot.flag / 2, slot.check->wording.entry,
+                              slot.flag % 2 == 0 ? slot.check->wording.pivot : "lost in rounding"),
                   slot.check->call.operation, slot.check->call.where);
     }
   }

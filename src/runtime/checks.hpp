@@ -15,7 +15,14 @@ namespace weft::detail {
 
 /// One run of a call whose entries can fail one by one.
 struct CheckState {
+  /// What an entry is if it fails, and what its pivot is then.
+  struct Wording {
+    const char* entry = "";
+    const char* pivot = "";
+  };
+
   Call call;
+  Wording wording;
   std::atomic<bool> taken = false;
   std::atomic<bool> abandoned = false;  ///< It can never be taken any more.
 };
@@ -24,7 +31,7 @@ struct CheckState {
 class Check {
  public:
   /// Taking this one takes `included` too, whose failures its codes repeat.
-  explicit Check(const Call& call, std::shared_ptr<Check> included = nullptr);
+  Check(const Call& call, CheckState::Wording wording, std::shared_ptr<Check> included);
   Check(const Check&) = delete;
   Check& operator=(const Check&) = delete;
   ~Check() { state_->abandoned = true; }

@@ -188,54 +188,6 @@ double norm_error(Matrix<T> x, long double result) {
   return worst.ratio();
 }
 
-/// Of P A against L U. A multiplier above 1 counts too, as the pivot was then not the largest.
-template <class T>
-double lu_error(Matrix<T> a, Matrix<T> factors, const std::int32_t* pivots) {
-  const Index steps = std::min(a.rows, a.cols);
-  std::vector<Index> source(a.rows);
-  for (Index i = 0; i < a.rows; ++i) source[i] = i;
-  for (Index k = 0; k < steps; ++k) {
-    if (pivots[k] <= k || pivots[k] > a.rows) return std::numeric_limits<double>::infinity();
-    std::swap(source[k], source[pivots[k] - 1]);
-  }
-  Worst worst;
-  for (Index j = 0; j < a.cols; ++j) {
-    for (Index i = 0; i < a.rows; ++i) {
-      Exact sum = 0;
-      long double scale = 0;
-      for (Index l = 0; l <= std::min({i, j, steps - 1}); ++l) {
-        const Exact lower = l == i ? 1 : factors(i, l);
-        sum += lower * factors(l, j);
-        scale += size_of(lower) * size_of(factors(l, j));
-      }
-      worst.add(size_of(a(source[i], j) - sum), (steps + 4) * epsilon<T> * scale);
-      const long double largest = (weft::Complex<T> ? std::sqrt(2.0L) : 1) * (1 + 8 * epsilon<T>);
-      if (i > j && std::abs(factors(i, j)) > largest) worst.add(1, 0);
-    }
-  }
-  return worst.ratio();
-}
-
-/// The backward error of each column of X.
-template <class T>
-double solve_error(Matrix<T> a, Matrix<T> b, Matrix<T> x) {
-  Worst worst;
-  for (Index j = 0; j < x.cols; ++j) {
-    long double residual = 0;
-    long double scale = 0;
-    for (Index i = 0; i < a.rows; ++i) {
-      Exact sum = -b(i, j);
-      for (Index l = 0; l < a.cols; ++l) {
-        sum += a(i, l) * x(l, j);
-        scale += size_of(a(i, l)) * size_of(x(l, j));
-      }
-      residual += size_of(sum);
-    }
-    worst.add(residual, (a.rows + 16) * epsilon<T> * scale);
-  }
-  return worst.ratio();
-}
-
 /// The cell that stands for `at` on an axis of `size` cells, or -1 for the fixed value.
 inline Index cell_for(Index at, Index size, weft::Boundary boundary) {
   while (at < 0 || at >= size) {

@@ -37,9 +37,6 @@ Blocking blocking_for_gpu(const BlockLaunch& launch, const backend::DeviceInfo& 
 std::array<Shape, 3> shapes_of(const BlockLaunch& launch);
 Index entry_bytes(const BlockLaunch& launch);
 
-/// The size of each of the fewest equal parts, none above `limit`.
-inline Index even_part(Index total, Index limit) { return ceil_div(total, ceil_div(total, limit)); }
-
 /// The largest number of elements that divides every run of a matrix, and its start.
 inline Index run_alignment(Index offset, const Layout& layout, Shape shape) {
   return std::gcd(std::gcd(offset, layout.step.entry),

@@ -142,7 +142,8 @@ void Launches::add_ragged(const Job& job, const Share& share) {
                  [&] { return list_tiles(*runtime_, call_, job, share, largest); });
   if (table.heads == 0) return;
   launch.count = table.heads;
-  lists_.insert(lists_.end(), {table.tiles, table.notes});
+  keep(table.tiles);
+  keep(table.notes);
 
   Task& task = tasks_.emplace_back(
       task_for(*runtime_, share, [launch, largest](const backend::DeviceInfo& device) {

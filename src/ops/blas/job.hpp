@@ -23,11 +23,13 @@ struct Job {
 };
 
 inline Job zeroing(const BatchView& c) { return {Routine::combine, 0, c, c, 0, c}; }
-
-inline BatchView transposed(BatchView view) {
-  view.transposed = !view.transposed;
-  return view;
-}
+/// The jobs of `copy`, `gemm`, `syrk` or `herk`, and `trsm` or `trmm`.
+Job copying(const BatchView& x, const BatchView& y);
+Job product(Factor alpha, const BatchView& a, const BatchView& b, Factor beta, const BatchView& c);
+Job rank_update(bool hermitian, Triangle triangle, Factor alpha, const BatchView& a, Factor beta,
+                const BatchView& c);
+Job triangular_job(bool solves, Side side, Triangle triangle, Diagonal diagonal, Factor alpha,
+                   const BatchView& a, const BatchView& b);
 
 /// The job that computes the transpose of C: the same result, by rows where that was by columns.
 /// Not for a triangular routine or a symmetric A.
@@ -46,6 +48,9 @@ class Launches {
   void add(const Job& job, const Share& share);
   /// Adds all launches of a job.
   void add(const Job& job, Placement placement);
+  void add(Task task) { tasks_.push_back(std::move(task)); }
+  /// Keeps what tasks point to until they have been submitted.
+  void keep(std::shared_ptr<const void> owner) { kept_.push_back(std::move(owner)); }
   /// Submits what has been added, so that what follows may depend on it.
   void flush();
   /// Submits what has been added at once, even while recording.
@@ -61,10 +66,13 @@ class Launches {
   Runtime* runtime_;
   Call call_;
   std::vector<Task> tasks_;
-  /// Lists of tiles, which must live until their tasks have been submitted.
-  std::vector<std::shared_ptr<StorageHandle>> lists_;
+  std::vector<std::shared_ptr<const void>> kept_;
   std::optional<TicketSet> submitted_;
 };
+
+/// Calls `add(job)`; or for a large triangle, with smaller ones and the products between them, and
+/// a flush after each.
+void add_in_halves(Launches& launches, const Job& job, const std::function<void(const Job&)>& add);
 
 /// Runs a job as one call.
 Event run(Runtime& runtime, const Call& call, const Job& job, Placement placement);

@@ -4,14 +4,9 @@
 namespace weft::detail {
 namespace {
 
-void check_same_shapes(const BatchView& x, const BatchView& y) {
-  if (&x == &y) return;
-  check_entries({{"x", &x}, {"y", &y}}, [&](Index entry, const auto& where) {
-    if (shape_at(x, entry) != shape_at(y, entry)) {
-      fail(ErrorCode::shape_mismatch, "x is {} and y is {}{}: they need the same shape",
-           to_string(shape_at(x, entry)), to_string(shape_at(y, entry)), where());
-    }
-  });
+Job combination(Factor alpha, const BatchView& x, Factor beta, const BatchView& y) {
+  const Job job = with_plain_output({Routine::combine, alpha, x, x, beta, y});
+  return y.transposed ? transposed(job) : job;
 }
 
 /// Y = alpha X + beta Y.
@@ -19,7 +14,7 @@ Event combine(const Call& call, Factor alpha, const BatchView& x, Factor beta, c
               Placement placement) {
   return as_call(call, [&] {
     Runtime& runtime = common_runtime({{"x", &x}, y});
-    check_same_shapes(x, *y.view);
+    check_same_shapes({"x", &x}, y);
     BatchView alike = x;
     alike.conjugated = y.view->conjugated;
     if (alike == *y.view) {
@@ -27,8 +22,7 @@ Event combine(const Call& call, Factor alpha, const BatchView& x, Factor beta, c
     } else {
       check_output(y, {{"x", &x}});
     }
-    Job job = with_plain_output({Routine::combine, alpha, x, x, beta, *y.view});
-    return run(runtime, call, y.view->transposed ? transposed(std::move(job)) : job, placement);
+    return run(runtime, call, combination(alpha, x, beta, *y.view), placement);
   });
 }
 
@@ -80,7 +74,7 @@ Event reduce(const Call& call, Routine routine, const BatchView& x, const BatchV
              BatchView& result, bool is_new, Placement placement) {
   return as_call(call, [&] {
     Runtime& runtime = common_runtime({{"x", &x}, {"y", &y}});
-    check_same_shapes(x, y);
+    check_same_shapes({"x", &x}, {"y", &y});
     const ElementType type = routine == Routine::norm
                                  ? ElementType{ElementType::Kind::real, real_bytes(type_of(x))}
                                  : type_of(x);
@@ -109,6 +103,8 @@ Event reduce(const Call& call, Routine routine, const BatchView& x, const BatchV
 }
 
 }  // namespace
+
+Job copying(const BatchView& x, const BatchView& y) { return combination(1, x, 0, y); }
 
 Event axpy(Factor alpha, const BatchView& x, const BatchView& y, Placement placement,
            SourceLocation where) {

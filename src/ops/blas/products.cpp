@@ -31,13 +31,6 @@ void check_product(const Operand& left, const Operand& right, const Operand& out
   });
 }
 
-/// The kernel is at its best with C by columns, and with a vector as a column.
-Job oriented(Job job) {
-  const Shape shape = job.c.ragged ? Shape() : shape_at(job.c, 0);
-  const bool turns = shape.rows == 1 || shape.cols == 1 ? shape.cols != 1 : job.c.transposed;
-  return with_plain_output(turns ? transposed(std::move(job)) : std::move(job));
-}
-
 /// The entries of all operands in the order of C's, so that those with one C are neighbours.
 Job chained(Job job, const std::vector<Index>& order, SourceLocation where) {
   const std::array views = {&job.a, &job.b, &job.c};
@@ -78,7 +71,7 @@ Event multiply(const Call& call, Factor alpha, const Operand& a, const Operand& 
   Runtime& runtime = common_runtime({a, b, c});
   check_product(a, b, c);
   const auto arrangement = check_summed_output(c, {a, b});
-  const Job job = oriented({Routine::gemm, alpha, *a.view, *b.view, beta, *c.view});
+  const Job job = product(alpha, *a.view, *b.view, beta, *c.view);
   if (!arrangement || !arrangement->repeats) return run(runtime, call, job, placement);
   return run_chained(runtime, call, chained(job, arrangement->order, call.where), placement);
 }
@@ -108,6 +101,21 @@ void fill_unwritten(Runtime& runtime, const Call& call, const BatchView& c, cons
 }
 
 }  // namespace
+
+/// The kernel is at its best with C by columns, and with a vector as a column.
+Job product(Factor alpha, const BatchView& a, const BatchView& b, Factor beta, const BatchView& c) {
+  Job job{Routine::gemm, alpha, a, b, beta, c};
+  const Shape shape = c.ragged ? Shape() : shape_at(c, 0);
+  const bool turns = shape.rows == 1 || shape.cols == 1 ? shape.cols != 1 : c.transposed;
+  return with_plain_output(turns ? transposed(std::move(job)) : std::move(job));
+}
+
+Job rank_update(bool hermitian, Triangle triangle, Factor alpha, const BatchView& a, Factor beta,
+                const BatchView& c) {
+  Job job{Routine::gemm, alpha, a, hermitian ? adjoint(a) : transposed(a), beta, c};
+  job.forms[2] = symmetric(triangle == Triangle::upper, hermitian, c);
+  return with_plain_output(c.transposed ? transposed(std::move(job)) : std::move(job));
+}
 
 Event gemm(Factor alpha, const BatchView& a, const BatchView& b, Factor beta, const BatchView& c,
            Placement placement, SourceLocation where) {
@@ -156,12 +164,10 @@ Event syrk(bool hermitian, Triangle triangle, Factor alpha, const BatchView& a, 
   const Call call{hermitian ? "herk" : "syrk", where};
   return as_call(call, [&] {
     Runtime& runtime = common_runtime({{"a", &a}, {"c", &c}});
-    Job job{Routine::gemm, alpha, a, transposed(a), beta, c};
-    job.forms[2] = symmetric(triangle == Triangle::upper, hermitian, c);
-    job.b.conjugated = a.conjugated != (job.forms[2].hermitian != 0);
-    check_product({"a", &a}, {"its transpose", &job.b}, {"c", &c});
+    const BatchView turned = transposed(a);
+    check_product({"a", &a}, {"its transpose", &turned}, {"c", &c});
     check_output({"c", &c}, {{"a", &a}});
-    job = with_plain_output(c.transposed ? transposed(std::move(job)) : std::move(job));
+    const Job job = rank_update(hermitian, triangle, alpha, a, beta, c);
     Launches launches(runtime, call);
     for (const Share& share : launches.shares_of(job, placement)) {
       if (beta == 0.0) fill_unwritten(runtime, call, c, share);

@@ -27,16 +27,14 @@ void check_system(Side side, const BatchView& a, const BatchView& b) {
 }
 
 bool is_halved(const Job& job) {
-  return !job.b.ragged && !job.c.ragged && job.b.shape.rows > largest_whole_order;
+  return is_triangular(job.routine) && !job.b.ragged && !job.c.ragged &&
+         job.b.shape.rows > largest_whole_order;
 }
 
-/// Adds the job as two smaller triangles and a product, if it is large.
-void add_in_halves(Launches& launches, const Job& job, Placement placement) {
-  if (!is_halved(job)) {
-    launches.add(job, placement);
-    launches.flush();
-    return;
-  }
+}  // namespace
+
+void add_in_halves(Launches& launches, const Job& job, const std::function<void(const Job&)>& add) {
+  if (!is_halved(job)) return add(job);
   const auto [rows, order] = shape_at(job.c, 0);
   const Index middle = round_up(order / 2, largest_whole_order / 2);
   // T couples the columns of one half of X to those of the other, and not back.
@@ -51,14 +49,13 @@ void add_in_halves(Launches& launches, const Job& job, Placement placement) {
     half.alpha = alpha;
     half.a = half.c = columns(part);
     half.b = block(job.b, part.begin, part.begin, {part.size(), part.size()}, {});
-    add_in_halves(launches, half, placement);
+    add_in_halves(launches, half, add);
+    launches.flush();
   };
   const auto add_coupling = [&](Factor alpha, Factor beta) {
-    const Job product{
-        Routine::gemm, alpha,
-        columns(from), block(job.b, from.begin, to.begin, {from.size(), to.size()}, {}),
-        beta,          columns(to)};
-    launches.add(job.c.transposed ? transposed(product) : product, placement);
+    add(product(alpha, columns(from),
+                block(job.b, from.begin, to.begin, {from.size(), to.size()}, {}), beta,
+                columns(to)));
     launches.flush();
   };
   if (job.routine == Routine::trsm) {
@@ -72,7 +69,18 @@ void add_in_halves(Launches& launches, const Job& job, Placement placement) {
   }
 }
 
-}  // namespace
+Job triangular_job(bool solves, Side side, Triangle triangle, Diagonal diagonal, Factor alpha,
+                   const BatchView& a, const BatchView& b) {
+  // The kernel has the triangle on the right.
+  const bool turns = side == Side::left;
+  const BatchView x = turns ? transposed(b) : b;
+  if (alpha == 0.0) return zeroing(x);
+  Job job = with_plain_output(
+      {solves ? Routine::trsm : Routine::trmm, alpha, x, turns ? transposed(a) : a, 0, x});
+  job.forms[1].upper = static_cast<Index>((triangle == Triangle::upper) != turns);
+  job.unit_diagonal = diagonal == Diagonal::unit;
+  return job;
+}
 
 Event triangular(bool solves, Side side, Triangle triangle, Diagonal diagonal, Factor alpha,
                  const BatchView& a, const BatchView& b, Placement placement,
@@ -81,14 +89,7 @@ Event triangular(bool solves, Side side, Triangle triangle, Diagonal diagonal, F
   return as_call(call, [&] {
     Runtime& runtime = common_runtime({{"a", &a}, {"b", &b}});
     check_system(side, a, b);
-    // The kernel has the triangle on the right.
-    const bool turns = side == Side::left;
-    const BatchView x = turns ? transposed(b) : b;
-    if (alpha == 0.0) return run(runtime, call, zeroing(x), placement);
-    Job job = with_plain_output(
-        {solves ? Routine::trsm : Routine::trmm, alpha, x, turns ? transposed(a) : a, 0, x});
-    job.forms[1].upper = static_cast<Index>((triangle == Triangle::upper) != turns);
-    job.unit_diagonal = diagonal == Diagonal::unit;
+    const Job job = triangular_job(solves, side, triangle, diagonal, alpha, a, b);
     if (!is_halved(job)) return run(runtime, call, job, placement);
 
     // A refusal must come before the first part has changed anything.
@@ -96,7 +97,7 @@ Event triangular(bool solves, Side side, Triangle triangle, Diagonal diagonal, F
                                use_of(b, {0, b.count}, Mode::read)};
     if (!runtime.is_recording()) runtime.inspect(inputs, true, call);
     Launches launches(runtime, call);
-    add_in_halves(launches, job, placement);
+    add_in_halves(launches, job, [&](const Job& part) { launches.add(part, placement); });
     return launches.finish();
   });
 }

@@ -1,4 +1,5 @@
-// What a team does together on any GPU: with local memory and barriers, and no assumed warp width.
+// What a team of rows does together on any GPU: with local memory and barriers, and no assumed warp
+// width.
 
 INLINE void team_sync(void) { barrier(CLK_LOCAL_MEM_FENCE); }
 
@@ -26,4 +27,32 @@ INLINE int find_pivot(const Team* team, const Value* column, int k) {
   return team_pick(team, pivot_key(team, column, k), team->position);
 }
 
-INLINE int team_min(const Team* team, int value) { return team_pick(team, 0, value); }
+INLINE int team_min(const Team* team, int value) {
+  team_sync();
+  return team_pick(team, 0, value);
+}
+
+// Lets the team see each one's `real`, in the order of their ranks.
+INLINE local const Bits* offer(const Team* team, Real real) {
+  team_sync();
+  team->scratch->keys[get_local_id(0)] = BITS_OF(real);
+  team_sync();
+  return team->scratch->keys + get_local_id(0) - my_rank();
+}
+
+INLINE Real from_rank(const Team* team, Real real, int rank) {
+  return REALS_OF(offer(team, real)[rank]);
+}
+
+INLINE Real team_sum(const Team* team, Real real) {
+  local const Bits* all = offer(team, real);
+  Real sum = 0;
+  for (int rank = 0; rank < TEAM_SIZE; ++rank) sum += REALS_OF(all[rank]);
+  return sum;
+}
+
+INLINE Real team_largest(const Team* team, Real size) {
+  local const Bits* all = offer(team, size);
+  for (int rank = 0; rank < TEAM_SIZE; ++rank) size = larger_of(size, REALS_OF(all[rank]));
+  return size;
+}

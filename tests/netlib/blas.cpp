@@ -1,95 +1,11 @@
-// BLAS's routines on weft, to be preloaded into Netlib's testers. At exit it prints how many calls
-// of each reached weft. With WEFT_SHIM_SPOIL set it gives weft a wrong alpha, which the testers
-// must notice.
-#include <algorithm>
-#include <cctype>
-#include <cstdio>
-#include <cstdlib>
-#include <map>
+// BLAS's routines on weft, to be preloaded into Netlib's testers.
 #include <optional>
-#include <string_view>
 
-#include "weft/weft.hpp"
+#include "shim.hpp"
 
-// NOLINTNEXTLINE(readability-identifier-naming): Fortran names it.
-extern "C" void xerbla_(const char* routine, const int* argument, std::size_t length);
+using namespace netlib;
 
 namespace {
-
-struct Shim {
-  Shim() = default;
-  Shim(const Shim&) = delete;
-  Shim& operator=(const Shim&) = delete;
-  ~Shim() {
-    for (const auto& [routine, count] : calls)
-      std::printf("weft: %s %ld calls\n", routine.data(), count);
-    std::printf("weft: %ld launches\n", context.counters().launches);
-  }
-
-  weft::Context context;
-  std::map<std::string_view, long> calls;
-  bool spoils = std::getenv("WEFT_SHIM_SPOIL") != nullptr;
-};
-
-Shim& shim() {
-  static Shim instance;
-  return instance;
-}
-
-/// A character argument.
-using Letter = const char*;
-char upper(Letter letter) { return static_cast<char>(std::toupper(*letter)); }
-bool is_none_of(Letter letter, std::string_view allowed) {
-  return allowed.find(upper(letter)) == std::string_view::npos;
-}
-weft::Side side_of(Letter side) {
-  return upper(side) == 'L' ? weft::Side::left : weft::Side::right;
-}
-weft::Triangle triangle_of(Letter triangle) {
-  return upper(triangle) == 'U' ? weft::Triangle::upper : weft::Triangle::lower;
-}
-bool is_short(int leading, int rows) { return leading < std::max(1, rows); }
-
-/// Reports the first wrong argument, by its number, or else counts the call.
-bool accepts(std::string_view routine, std::initializer_list<std::pair<int, bool>> faults) {
-  for (const auto& [argument, is_wrong] : faults) {
-    if (!is_wrong) continue;
-    xerbla_(routine.data(), &argument, routine.size());
-    return false;
-  }
-  ++shim().calls[routine];
-  return true;
-}
-
-template <class T>
-T spoiled(T alpha) {
-  return shim().spoils ? alpha * T(1.125) : alpha;
-}
-
-/// The whole array goes to the device and back, so that the testers see any write between the
-/// columns.
-template <class T>
-class Array {
- public:
-  Array(const T* values, int leading, int cols)
-      : values_(const_cast<T*>(values), static_cast<std::size_t>(leading) * cols),
-        whole_(shim().context.batch<T>(1, {leading, cols}, values_)) {}
-
-  weft::Batch<T> top(int rows) const { return whole_.block(0, 0, {rows, whole_.shape().cols}); }
-  void read_back() const { whole_.to_host(values_); }
-
- private:
-  std::span<T> values_;
-  weft::Batch<T> whole_;
-};
-
-/// op(A), which has this many rows and columns.
-template <class T>
-weft::Batch<T> operand(const T* values, char operation, int rows, int cols, int leading) {
-  if (operation == 'N') return Array(values, leading, cols).top(rows);
-  const auto stored = Array(values, leading, rows).top(cols);
-  return operation == 'T' ? stored.transposed() : stored.adjoint();
-}
 
 template <class T>
 void gemm(std::string_view routine, Letter op_a, Letter op_b, int m, int n, int k, T alpha,
@@ -221,8 +137,6 @@ void triangular(std::string_view routine, Letter side, Letter triangle, Letter o
                         weft::SourceLocation::current());
   out.read_back();
 }
-
-using Int = const int*;
 
 }  // namespace
 

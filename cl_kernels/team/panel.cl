@@ -1,0 +1,49 @@
+// Some columns in a team's room. A Cell is WIDTH rows of one. Rows and columns are padded with
+// zeros to whole strips, and parts start at whole strips.
+typedef struct {
+  Cells at;
+  int pitch;  // In cells.
+  int rows, cols;
+} Panel;
+
+INLINE Cells cell_at(Panel panel, int row, int col) {
+  return panel.at + (col * panel.pitch + (int)((uint)row / WIDTH));
+}
+
+INLINE Panel part_of_panel(Panel panel, int row, int col, int rows, int cols) {
+  const Panel part = {cell_at(panel, row, col), panel.pitch, rows, cols};
+  return part;
+}
+
+// An odd pitch spreads a row over the banks of local memory, or over the sets of a cache.
+INLINE int pitch_for(int rows) { return PADDED(rows) / WIDTH | 1; }
+
+INLINE HeldInts pivots_in(Panel notes) { return (HeldInts)notes.at; }
+
+// The rows, or the columns, that this work-item takes WIDTH at a time; and its share of any items.
+#define FOR_MY_ROWS(row, panel) \
+  ROLLED                        \
+  for (int row = my_rank() * WIDTH; row < (panel).rows; row += GROUP_SIZE * WIDTH)
+#define FOR_MY_COLS(col, panel) \
+  ROLLED                        \
+  for (int col = my_rank() * WIDTH; col < (panel).cols; col += GROUP_SIZE * WIDTH)
+#define FOR_EACH(item, count) for (int item = my_rank(); item < (count); item += GROUP_SIZE)
+
+// The cells of its top that a work-item has in each column of a strip.
+#define HEAD_ROWS CEIL_DIV(STRIP, GROUP_SIZE* WIDTH)
+
+typedef struct {
+  TEAM_POINTER(Scratch) scratch;
+  Cells cells;  // Its room: ROOM cells on the chip, or else in its slot of scratch memory.
+  int size;
+  Window matrix;  // The one that it is factoring.
+} Team;
+
+INLINE Team join_team(TEAM_POINTER(Scratch) scratch, global Element* slot, long elements) {
+#if ROOM
+  const Team team = {scratch, scratch->room, ROOM};
+#else
+  const Team team = {scratch, (Cells)slot, (int)(elements / WIDTH)};
+#endif
+  return team;
+}

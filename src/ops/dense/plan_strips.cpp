@@ -1,0 +1,118 @@
+// The macros of dense/strips.cl.
+#include "ops/blas/blocking.hpp"
+#include "ops/dense/plan.hpp"
+
+namespace weft::detail {
+namespace {
+
+constexpr Index strip = 8;
+/// Fewer entries leave a kernel for their size too little to gain.
+constexpr Index fewest_tuned_entries = 100;
+
+/// Sizes a team's room, as `room_for` in the kernel lays it out.
+class RoomSizes {
+ public:
+  RoomSizes(const DenseLaunch& launch, Index width) : width_(width) {
+    const Index noted = launch.work != Work::factor ? 3 : launch.method == Method::cholesky ? 0 : 1;
+    notes_ = noted * pitch_for(launch.problem.steps());
+    column_ = pitch_for(launch.problem.rows) + (launch.method == Method::qr ? pitch_for(strip) : 0);
+  }
+
+  Index elements_for(Index cols) const { return notes_ + cols * column_; }
+  Index cols_in(Index elements) const {
+    return std::max<Index>(elements - notes_, 0) / column_ / strip * strip;
+  }
+
+ private:
+  Index pitch_for(Index rows) const { return (round_up(rows, strip) / width_ | 1) * width_; }
+
+  Index width_;
+  Index notes_ = 0;
+  Index column_ = 0;
+};
+
+/// What a team may take of the chip's memory, in bytes.
+struct Allowance {
+  Index usual = 0;  ///< Enough teams then run at once.
+  Index most = 0;
+};
+
+Allowance allowance_for(const DenseLaunch& launch, const backend::DeviceInfo& device, Index group) {
+  if (device.mapping == backend::Mapping::cpu) return {160 * kibibyte, 512 * kibibyte};
+  // The rest of Scratch, and what a driver keeps.
+  const Index warps = device.mapping == backend::Mapping::nvidia ? group / 32 : group;
+  const Index rest =
+      (warps + 2) * (16 + (launch.method == Method::qr ? strip * launch.type.bytes : 0)) + 64;
+  const Index most =
+      std::max(usable_local_bytes(device), std::min(device.extended_local_bytes, 113 * kibibyte));
+  return {std::min(most, (launch.problem.rows > 160 ? 56 : 44) * kibibyte) - rest, most - rest};
+}
+
+Index group_for(const DenseLaunch& launch, const backend::DeviceInfo& device, bool is_tuned) {
+  if (device.mapping == backend::Mapping::cpu) return 1;
+  if (device.mapping == backend::Mapping::group)
+    return std::min<Index>(power_of_two_below(device.max_group), 64);
+  if (!is_tuned) return 256;
+  return (launch.problem.rows <= 80 ? 64 : 128);
+}
+
+}  // namespace
+
+DensePlan plan_strips(const DenseLaunch& launch, const backend::DeviceInfo& device) {
+  const DenseProblem& problem = launch.problem;
+  const bool on_cpu = device.mapping == backend::Mapping::cpu;
+  const bool is_tuned = launch.count >= fewest_tuned_entries && repays_own_kernel(launch);
+  const Index width = on_cpu ? std::min(vector_width(device, launch.type), strip) : 1;
+  const Index group = group_for(launch, device, is_tuned);
+  const RoomSizes sizes(launch, width);
+  const Allowance allowance = allowance_for(launch, device, group);
+  const Index usual = allowance.usual / launch.type.bytes;
+  const Index most = allowance.most / launch.type.bytes;
+
+  // The columns of a room with which nothing takes several panels.
+  const Index matrix = launch.work == Work::solve ? strip : round_up(problem.cols, strip);
+  const Index sides =
+      launch.work == Work::factor ? 0 : round_up(std::max<Index>(problem.sides, 1), strip);
+  const bool all_fit = is_tuned && launch.work != Work::solve && problem.parts.adjoint == 0 &&
+                       sizes.cols_in(usual) >= matrix + std::min(sides, strip);
+  const Index enough = all_fit ? matrix + sides : std::max(matrix, strip + std::max(sides, strip));
+  Index room = most;
+  if (is_tuned) {
+    const Index cols = sizes.cols_in(
+        all_fit || sizes.cols_in(usual) >= std::min(enough, 3 * strip) ? usual : most);
+    // Cholesky's columns get shorter, so it can use what is left over.
+    const bool takes_all =
+        launch.method == Method::cholesky && cols < enough && cols == sizes.cols_in(usual);
+    room = takes_all ? usual : sizes.elements_for(std::min(cols, enough));
+  }
+
+  DensePlan dense{{typed_variant(launch.work == Work::factor ? "factor_strips" : "solve_strips",
+                                 launch.type, width),
+                   group}};
+  if (!all_fit && sizes.cols_in(room) < 2 * strip) {
+    room = 0;
+    dense.slot = round_up(
+        sizes.elements_for(std::min(enough, (problem.rows > mebibyte ? 2 : 5) * strip)), strip);
+  }
+  const bool factors_too = launch.work == Work::factor_and_solve;
+  if (factors_too && !all_fit) dense.slot += round_up(problem.rows * problem.cols, strip);
+  const Index slots = most_scratch_bytes / std::max<Index>(dense.slot * launch.type.bytes, 1);
+  dense.group_sides = sides_for_a_group(
+      launch, std::clamp<Index>(slots, 1, Index{4} * device.description.compute_units),
+      std::max(factors_too ? problem.cols : 0, 4 * strip), strip);
+  dense.is_exact = is_tuned && !launch.is_ragged && 1;
+
+  const bool is_tight = problem.operands[0].step.entry == problem.rows * problem.cols;
+  dense.plan.variant.define(
+      {{"ROOM", room / width},
+       {"ALL_FIT", static_cast<Index>(all_fit)},
+       {"SOLVES", static_cast<Index>(launch.work != Work::factor)},
+       {"UNROLLED", static_cast<Index>(is_real_gpu(device) || (on_cpu && is_tuned))},
+       {"MATRIX_UNITS", static_cast<Index>(has_matrix_units(device) && 1)},
+       {"ROWS_AT_ONCE", is_complex(launch.type) || (on_cpu && device.vector_bytes < 64) ? 1 : 2},
+       {"MASKS", mask_bits(width, launch.type, device)},
+       {"PREFETCH_AHEAD", static_cast<Index>(dense.is_exact && is_tight && 1)}});
+  return dense;
+}
+
+}  // namespace weft::detail
