@@ -17,11 +17,12 @@ kernel GROUPS_OF(GROUP_SIZE) void factor_rows(global Element* restrict matrices,
     const long bundle = (long)get_group_id(0) * ROUNDS + round;
     if (round > 0 && !has_bundle(count, bundle)) break;
     Team team;
-    const Systems mine = join_team(&team, &scratch, bundle_at(problem, table, count, bundle));
+    Systems mine = bundle_at(problem, table, count, bundle);
+    join_team(&team, &scratch, &mine);
     const Window window = operand_of(mine, OF_A, matrices);
     Value a[COLS][MY_ROWS];
     load_rows(&team, a, COLS, window);
-    const Ints info = factor(&team, a, window);
+    const Ints info = factor(&team, a, window, window);
     store_rows(&team, a, COLS, window);
     if (METHOD != CHOLESKY) store_notes(&team, mine, notes);
     if (METHOD != QR) store_status(mine, report, info);

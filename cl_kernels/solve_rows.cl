@@ -107,7 +107,8 @@ kernel GROUPS_OF(GROUP_SIZE) void solve_rows(global const Element* restrict matr
     const long bundle = (long)get_group_id(0) * ROUNDS + round;
     if (round > 0 && !has_bundle(count, bundle)) break;
     Team team;
-    const Systems mine = join_team(&team, &scratch, bundle_at(problem, table, count, bundle));
+    Systems mine = bundle_at(problem, table, count, bundle);
+    join_team(&team, &scratch, &mine);
     const Window window = operand_of(mine, OF_A, matrices);
     Value a[COLS][MY_ROWS];
     load_rows(&team, a, COLS, adjoint_if(turns, window));
@@ -115,7 +116,7 @@ kernel GROUPS_OF(GROUP_SIZE) void solve_rows(global const Element* restrict matr
     share_factors(&team, a);
     if (METHOD != CHOLESKY) load_notes(&team, mine, notes);
 #else
-    factor(&team, a, window);
+    factor(&team, a, window, operand_of(mine, OF_X, solutions));
     if (METHOD == QR) share_factors(&team, a);
 #endif
     Divisor divisors[MY_ROWS];

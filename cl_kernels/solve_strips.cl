@@ -74,7 +74,7 @@ INLINE void solve_sides(Room room, Window factors, Parts parts, Panel x) {
   const int noted = parts.applies_notes ? room.notes.rows : 0;
 #if METHOD == LU
   const Window triangles = adjoint_if(parts.adjoint, factors);
-  exchange_as_noted(room, x, 0, parts.adjoint ? 0 : noted, false);
+  exchange_as_noted(room, x, 0, parts.adjoint || parts.from_identity ? 0 : noted, false);
   team_sync();
   substitute_down(room, triangles, order, !parts.adjoint, x);
   substitute_up(room, triangles, order, parts.adjoint, x);
@@ -93,6 +93,19 @@ INLINE void solve_sides(Room room, Window factors, Parts parts, Panel x) {
   for (int k = PADDED(parts.adjoint ? noted : 0) - STRIP; k >= 0; k -= STRIP)
     reflect(room, rest_of(x, k, 0), factor_strip_at(room, factors, k, k, x.rows), k, true);
 #endif
+}
+
+// Puts the ones of the identity's columns from `first` on into zeros. To follow each one through
+// the `exchanges` is quicker than to make them.
+INLINE void set_identity(Room room, Panel x, int first, bool exchanges) {
+  FOR_MY_COLS (col, x) {
+    Ints rows = row_numbers(first + col);
+    UNROLL_SOME
+    for (int k = 0; k < (exchanges ? room.notes.rows : 0); ++k)
+      rows = exchanged(rows, k, pivots_in(room.notes)[k]);
+    for (int lane = 0; lane < min(x.cols - col, WIDTH); ++lane)
+      set_one(x, LANE(rows, lane), col + lane, real_value(1));
+  }
 }
 
 INLINE void load_notes(Panel held, global const Note* notes, int count) {
@@ -117,7 +130,7 @@ kernel GROUPS_OF(GROUP_SIZE) void solve_strips(global const Element* matrices,
   const Problem p = mine.problem;
   Parts parts = p.parts;
   if (KEEPS || (METHOD == LU && !FACTORED)) parts.adjoint = false;
-  Window factors = operand_of(mine, OF_A, matrices);
+  const Window a = operand_of(mine, OF_A, matrices);
 
   // A slot has the factors, and then the room, if they are there.
   global Element* slot = slots + (get_group_id(0) + count * get_group_id(1)) * p.slot;
@@ -125,12 +138,13 @@ kernel GROUPS_OF(GROUP_SIZE) void solve_strips(global const Element* matrices,
   Team team = join_team(&scratch, slot + spilled, p.slot - spilled);
   const Room room = room_for(&team, p.rows, steps_in(p));
 #if FACTORED
+  const Window factors = a;
   load_notes(room.notes, notes + place_of(mine, OF_NOTES, 0),
              METHOD != CHOLESKY && parts.applies_notes ? room.notes.rows : 0);
 #else
   const Strides packed = {0, 1, p.rows};
-  const Window a = factors;
-  factors = window_at(slot, packed, 0, 0, 0, 0, 1, a.rows, a.cols);
+  const Window factors = window_at(slot, packed, 0, 0, 0, 0, 1, a.rows, a.cols);
+  team.solutions = operand_of(mine, OF_X, solutions);
   factor(&team, a, factors, KEEPS);
 #endif
   team_sync();
@@ -148,7 +162,8 @@ kernel GROUPS_OF(GROUP_SIZE) void solve_strips(global const Element* matrices,
     team_sync();
     load_panel(x, from);
     team_sync();
-    FOR_EACH (col, parts.from_identity ? sides : 0) set_one(x, side + col, col, real_value(1));
+    if (parts.from_identity)
+      set_identity(room, x, side, METHOD == LU && parts.applies_notes && !parts.adjoint);
     team_sync();
     solve_sides(room, factors, parts, x);
     store_panel(x, columns_of(operand_of(mine, OF_X, solutions), side, sides), code > 0);

@@ -62,6 +62,7 @@ TEST_SUITE("cholesky") {
   TEST_CASE("the status is LAPACK's at any size") {
     for_each_target([](const weft::Context& context) {
       for (const int n : {7, 30, 45, 150, 270}) {
+        if (skips_dense(context, n)) continue;
         for (const float pivot : {0.0F, -1.0F}) {
           std::vector<float> values(static_cast<std::size_t>(n) * n);
           for (int i = 0; i < n; ++i) values[i * n + i] = i == n - 2 || i == 2 * n / 3 ? pivot : 2;

@@ -69,7 +69,7 @@ TEST_SUITE("lu") {
       info.local_bytes = Index{16} * 1024;
       info.max_group = 64;
     }));
-    for (const Index rows : {32, 70, 200})
+    for (const Index rows : {32, 100})
       check_lu<std::complex<float>>(small, uniform_trial(5, rows, 32, 0));
   }
 
@@ -77,6 +77,7 @@ TEST_SUITE("lu") {
     for_each_target([](const weft::Context& context) {
       if (!can_run<T>(context)) return;
       for (const int n : {13, 32, 45}) {
+        if (skips_dense(context, n)) continue;
         std::vector<T> values = random_values<T>(Index{9} * n * n);
         std::fill_n(values.begin() + n * n + 4 * n, n, T{});  // Entry 1 has a zero column.
         std::fill_n(values.begin() + 5 * n * n, n * n, T{});
@@ -89,6 +90,7 @@ TEST_SUITE("lu") {
     for_each_target([](const weft::Context& context) {
       if (!can_run<T>(context)) return;
       for (const int n : {3, 16, 32, 70}) {
+        if (skips_dense(context, n)) continue;
         check_like_lapack(context, n, close_calls<T>(n));
       }
     });

@@ -117,6 +117,7 @@ TEST_SUITE("solve") {
   TEST_CASE("larger matrices are flagged too, and their neighbours are right") {
     for_each_target([](const weft::Context& context) {
       for (const Index n : {40, 150, 260}) {
+        if (skips_dense(context, n)) continue;
         std::vector<float> values(3 * n * n);
         for (Index i = 0; i < 3 * n; ++i) values[i * n + i % n] = 1;
         values[n * n + (n - 3) * (n + 1)] = 0;

@@ -40,21 +40,14 @@
 #endif
 
 // Returns LAPACK's `info`.
-INLINE Ints factor(Team* team, Value (*a)[MY_ROWS], Window matrices) {
+INLINE Ints factor(Team* team, Value (*a)[MY_ROWS], Window matrices, Window solutions) {
   const int steps = min(team->rows, team->cols);
   Ints info = 0;
-#define TAKE_STEP(k) \
-  look_ahead(team, matrices, k), info = first_failure(info, factor_column(team, a, k), k);
-#if UNROLLED
-  // Written out, because NVRTC silently gives up unrolling a body this large, and spills `a`.
-#define STEP(k) \
-  if (k < MAX_STEPS && k < steps) TAKE_STEP(k)
-#define FOUR_STEPS(k) STEP(k) STEP(k + 1) STEP(k + 2) STEP(k + 3)
-#define SIXTEEN_STEPS(k) FOUR_STEPS(k) FOUR_STEPS(k + 4) FOUR_STEPS(k + 8) FOUR_STEPS(k + 12)
-  SIXTEEN_STEPS(0);
-  SIXTEEN_STEPS(16);
-#else
-  FOR_STEPS (k, steps) TAKE_STEP(k);
-#endif
+#define STEP(k)                                               \
+  if (!UNROLLED || (k < MAX_STEPS && k < steps)) {            \
+    look_ahead(team, matrices, solutions, k);                 \
+    info = first_failure(info, factor_column(team, a, k), k); \
+  }
+  TAKE_STEPS(WRITE_OUT_32, STEP, steps);
   return info;
 }

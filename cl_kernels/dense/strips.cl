@@ -7,11 +7,6 @@
 #define STRIP 8
 #define PADDED(count) (CEIL_DIV(count, STRIP) * STRIP)
 
-#if UNROLLED
-#define UNROLL_STEPS UNROLL
-#else
-#define UNROLL_STEPS ROLLED
-#endif
 #define FOR_STRIP(i) \
   UNROLL             \
   for (int i = 0; i < STRIP; ++i)

@@ -4,43 +4,52 @@ INLINE void apply_strip(Room room, Panel x, Panel strip, int k) {
   eliminate(x, strip, true, room.notes);
 }
 
+// Column k of the strip from column `first` of `panel`, whose pivot is the `best`; it becomes that
+// of the next. Rows are exchanged across the whole panel. Returns whether the pivot is zero.
+INLINE bool factor_column(Team* team, Room room, Panel panel, int first, int step, int k,
+                          Candidate* best) {
+  const Panel strip = strip_at(panel, 0, first);
+  look_ahead(team, step + k);
+  const int picked = best_row(team, *best);
+  if (my_rank() == 0) pivots_in(room.notes)[step + k] = step + picked;
+  FOR_EACH (col, panel.cols) exchange_in_column(panel, col, k, picked);
+  team_sync();
+
+  Value u[STRIP];
+  FOR_STRIP (j) u[j] = one_at(strip, k, j);
+  // A zero pivot has only zeros below it, which stay as they are.
+  const Ints is_zero = magnitude(one_at(strip, k, k)) == 0;
+  const Divisor pivot = divisor_of(choose(is_zero, real_value(1), one_at(strip, k, k)));
+  *best = no_candidate();
+  FOR_MY_ROWS (row, strip) {
+    const Ints is_below = row_numbers(row) > k;
+    Value a[STRIP];
+    FOR_STRIP (j) a[j] = rows_at(strip, row, j);
+    const Value l = quotient(rows_at(strip, row, k), pivot);
+    set_rows_if(is_below, strip, row, k, l);
+    FOR_STRIP (j) {
+      if (j <= k) continue;
+      const Value rest = multiply_add(negated(l), u[j], a[j]);
+      set_rows_if(is_below, strip, row, j, rest);
+      if (j == k + 1) consider(best, row, rest, j);
+    }
+  }
+  return FIRST_LANE(is_zero);
+}
+
 // Factors the strip from column `first` of `panel`, which starts at the row of its first `step`.
-// Rows are exchanged across the whole panel. Returns LAPACK's `info`.
+// Returns LAPACK's `info`.
 INLINE int factor_strip(Team* team, Room room, Panel panel, int first, int step) {
   const Panel strip = strip_at(panel, 0, first);
   Candidate best = no_candidate();
   FOR_MY_ROWS (row, strip) consider(&best, row, rows_at(strip, row, 0), 0);
   int info = 0;
-  UNROLL_STEPS
-  for (int k = 0; k < STRIP; ++k) {
-    if (k >= min(strip.rows, strip.cols)) break;
-    look_ahead(team, step + k);
-    const int picked = best_row(team, best);
-    if (my_rank() == 0) pivots_in(room.notes)[step + k] = step + picked;
-    FOR_EACH (col, panel.cols) exchange_in_column(panel, col, k, picked);
-    team_sync();
-
-    Value u[STRIP];
-    FOR_STRIP (j) u[j] = one_at(strip, k, j);
-    // A zero pivot has only zeros below it, which stay as they are.
-    const Ints is_zero = magnitude(u[k]) == 0;
-    if (info == 0 && FIRST_LANE(is_zero)) info = step + k + 1;
-    const Divisor pivot = divisor_of(choose(is_zero, real_value(1), u[k]));
-    best = no_candidate();
-    FOR_MY_ROWS (row, strip) {
-      const Ints is_below = row_numbers(row) > k;
-      Value a[STRIP];
-      FOR_STRIP (j) a[j] = rows_at(strip, row, j);
-      const Value l = quotient(a[k], pivot);
-      set_rows_if(is_below, strip, row, k, l);
-      FOR_STRIP (j) {
-        if (j <= k) continue;
-        const Value rest = multiply_add(negated(l), u[j], a[j]);
-        set_rows_if(is_below, strip, row, j, rest);
-        if (j == k + 1) consider(&best, row, rest, j);
-      }
-    }
-  }
+  const int steps = min(strip.rows, strip.cols);
+#define STEP(k)                                                                              \
+  if ((!UNROLLED || k < steps) && factor_column(team, room, panel, first, step, k, &best) && \
+      info == 0)                                                                             \
+    info = step + k + 1;
+  TAKE_STEPS(WRITE_OUT_8, STEP, steps);
   team_sync();
   return info;
 }

@@ -51,56 +51,63 @@ INLINE void apply_strip(Room room, Panel x, Panel strip, int k) {
   for (int left = x.cols; left > 0; left = 0) reflect(room, x, strip, k, false);
 }
 
+// Column k of a strip, given this work-item's `largest` part of it. Returns that of the next.
+INLINE Reals factor_column(Team* team, Room room, Panel strip, int step, int k, Reals largest) {
+  look_ahead(team, step + k);
+  const Scaling scaling = scaling_for(team_largest(team, largest));
+  // Of the columns from k on: their element in row k, and their products with the scaled tail.
+  Value head[STRIP], sums[STRIP];
+  FOR_STRIP (j) {
+    if (k + j < STRIP) head[j] = one_at(strip, k, k + j);
+    sums[j] = real_value(0);
+  }
+  FOR_MY_ROWS (row, strip) {
+    const Value tail =
+        choose(row_numbers(row) > k, scaled(rows_at(strip, row, k), scaling.there), real_value(0));
+    FOR_STRIP (j) {
+      if (k + j >= STRIP) continue;
+      sums[j] =
+          multiply_add(conjugated_if(1, tail), j == 0 ? tail : rows_at(strip, row, k + j), sums[j]);
+    }
+  }
+  team_sums(team, sums, STRIP - k);
+
+  const Reflector reflector = reflector_for(head[0], part_at(sums[0], 0), scaling);
+  if (my_rank() == 0) set_one(room.notes, step + k, 0, reflector.tau);
+  FOR_STRIP (j) {
+    if (j == 0 || k + j >= STRIP) continue;
+    sums[j] = product(conjugated_if(1, reflector.tau),
+                      multiply_add(conjugated_if(1, reflector.factor), sums[j], head[j]));
+  }
+  largest = 0;
+  FOR_MY_ROWS (row, strip) {
+    const Ints rows = row_numbers(row);
+    Value a[STRIP];
+    FOR_STRIP (j) {
+      if (k + j < STRIP) a[j] = rows_at(strip, row, k + j);
+    }
+    const Value v =
+        choose(rows == k, real_value(1), product(scaled(a[0], scaling.there), reflector.factor));
+    set_rows_if(rows >= k, strip, row, k, choose(rows == k, reflector.beta, v));
+    FOR_STRIP (j) {
+      if (j == 0 || k + j >= STRIP) continue;
+      const Value rest = multiply_add(negated(v), sums[j], a[j]);
+      set_rows_if(rows >= k, strip, row, k + j, rest);
+      if (j == 1) largest = larger_of(largest, rows > k ? largest_part(rest) : (Reals)0);
+    }
+  }
+  return largest;
+}
+
 // Factors the strip from column `first` of `panel`, which starts at the row of its first `step`.
 INLINE int factor_strip(Team* team, Room room, Panel panel, int first, int step) {
   const Panel strip = strip_at(panel, 0, first);
   Reals largest = 0;
   FOR_MY_ROWS (row, strip) largest = larger_of(largest, largest_part(rows_at(strip, row, 0)));
-  UNROLL_STEPS
-  for (int k = 0; k < STRIP; ++k) {
-    if (k >= min(strip.rows, strip.cols)) break;
-    look_ahead(team, step + k);
-    const Scaling scaling = scaling_for(team_largest(team, largest));
-    // The scaled tail's products with the columns from its own on, which start at index 0.
-    Value head[STRIP], sums[STRIP];
-    FOR_STRIP (j) {
-      head[j] = one_at(strip, k, j);
-      sums[j] = real_value(0);
-    }
-    FOR_MY_ROWS (row, strip) {
-      const Value tail = choose(row_numbers(row) > k, scaled(rows_at(strip, row, k), scaling.there),
-                                real_value(0));
-      FOR_STRIP (j) {
-        if (k + j >= STRIP) continue;
-        sums[j] = multiply_add(conjugated_if(1, tail), j == 0 ? tail : rows_at(strip, row, k + j),
-                               sums[j]);
-      }
-    }
-    team_sums(team, sums, STRIP - k);
-
-    const Reflector reflector = reflector_for(head[k], part_at(sums[0], 0), scaling);
-    if (my_rank() == 0) set_one(room.notes, step + k, 0, reflector.tau);
-    FOR_STRIP (j) {
-      if (j == 0 || k + j >= STRIP) continue;
-      sums[j] = product(conjugated_if(1, reflector.tau),
-                        multiply_add(conjugated_if(1, reflector.factor), sums[j], head[k + j]));
-    }
-    largest = 0;
-    FOR_MY_ROWS (row, strip) {
-      const Ints rows = row_numbers(row);
-      Value a[STRIP];
-      FOR_STRIP (j) a[j] = rows_at(strip, row, j);
-      const Value v =
-          choose(rows == k, real_value(1), product(scaled(a[k], scaling.there), reflector.factor));
-      set_rows_if(rows >= k, strip, row, k, choose(rows == k, reflector.beta, v));
-      FOR_STRIP (j) {
-        if (j <= k) continue;
-        const Value rest = multiply_add(negated(v), sums[j - k], a[j]);
-        set_rows_if(rows >= k, strip, row, j, rest);
-        if (j == k + 1) largest = larger_of(largest, rows > k ? largest_part(rest) : (Reals)0);
-      }
-    }
-  }
+  const int steps = min(strip.rows, strip.cols);
+#define STEP(k) \
+  if (!UNROLLED || k < steps) largest = factor_column(team, room, strip, step, k, largest);
+  TAKE_STEPS(WRITE_OUT_8, STEP, steps);
   team_sync();
   return 0;
 }

@@ -11,6 +11,15 @@
 #define CHOLESKY 1
 #define QR 2
 
+// `step(k)` for each k below `count`. If they are UNROLLED, each must check that itself.
+#if UNROLLED
+#define TAKE_STEPS(write_out, step, count) write_out(step)
+#else
+#define TAKE_STEPS(write_out, step, count) \
+  ROLLED                                   \
+  for (int k = 0; k < (count); ++k) step(k)
+#endif
+
 #if METHOD == QR
 typedef Element Note;
 #else
@@ -35,7 +44,7 @@ typedef struct {
 
 typedef struct {
   long rows, cols, sides;
-  Layout operands[4];
+  Layout a, notes, b, x;
   Parts parts;
   long first_step;   // If A is part of a larger matrix: the row and column where it starts.
   long group_sides;  // What each work-group along the launch's second axis takes.
@@ -68,6 +77,13 @@ typedef struct {
   int entries;
 } Systems;
 
+// In a ragged problem, a 0 stands where the leading dimension belongs.
+INLINE Layout with_leading(Layout layout, long leading) {
+  if (layout.step.row == 0) layout.step.row = leading;
+  if (layout.step.col == 0) layout.step.col = leading;
+  return layout;
+}
+
 // `count` is that of the launch's entries, or of its bundles.
 INLINE Systems bundle_at(Problem problem, global const Bundle* table, long count, long number) {
 #if RAGGED
@@ -75,13 +91,9 @@ INLINE Systems bundle_at(Problem problem, global const Bundle* table, long count
   problem.rows = bundle.rows;
   problem.cols = bundle.cols;
   problem.sides = bundle.sides;
-  UNROLL
-  for (int i = 0; i < 4; ++i) {
-    // The host has put a 0 where the leading dimension belongs.
-    Strides* step = &problem.operands[i].step;
-    step->row += step->row == 0 ? bundle.leadings[i] : 0;
-    step->col += step->col == 0 ? bundle.leadings[i] : 0;
-  }
+  problem.a = with_leading(problem.a, bundle.leadings[OF_A]);
+  problem.b = with_leading(problem.b, bundle.leadings[OF_B]);
+  problem.x = with_leading(problem.x, bundle.leadings[OF_X]);
   const Systems systems = {problem, (global const Places*)(table + count), bundle.first,
                            (int)bundle.entries};
 #else
@@ -93,17 +105,20 @@ INLINE Systems bundle_at(Problem problem, global const Bundle* table, long count
 
 INLINE bool has_bundle(long count, long number) { return number * (RAGGED ? 1 : BUNDLE) < count; }
 
-// One of them, or none if it is past the last.
-INLINE Systems only(Systems systems, int entry) {
-  systems.entries = entry < systems.entries;
-  systems.first += !RAGGED || systems.entries ? entry : 0;
-  return systems;
+// Keeps one of them, or none if it is past the last.
+INLINE void keep_only(Systems* systems, int entry) {
+  systems->entries = entry < systems->entries;
+  systems->first += !RAGGED || systems->entries ? entry : 0;
+}
+
+INLINE Layout layout_of(Problem p, int operand) {
+  return operand == OF_A ? p.a : operand == OF_NOTES ? p.notes : operand == OF_B ? p.b : p.x;
 }
 
 INLINE long place_of(Systems systems, int operand, int entry) {
   if (RAGGED) return systems.places[systems.first + entry].of[operand];
   return (systems.first + entry) *
-         (operand == OF_CODE ? 1 : systems.problem.operands[operand].step.entry);
+         (operand == OF_CODE ? 1 : layout_of(systems.problem, operand).step.entry);
 }
 
 INLINE int steps_in(Problem problem) { return (int)min(problem.rows, problem.cols); }
@@ -112,8 +127,8 @@ INLINE int steps_in(Problem problem) { return (int)min(problem.rows, problem.col
 INLINE Window operand_of(Systems systems, int operand, global const Element* batch) {
   const Problem p = systems.problem;
   const bool is_short = operand == OF_B ? p.parts.short_b : operand == OF_X && p.parts.short_x;
-  Window window = window_at(batch + place_of(systems, operand, 0), p.operands[operand].step,
-                            p.operands[operand].conjugated, 0, 0, 0, systems.entries,
+  Window window = window_at(batch + place_of(systems, operand, 0), layout_of(p, operand).step,
+                            layout_of(p, operand).conjugated, 0, 0, 0, systems.entries,
                             is_short ? p.cols : p.rows, operand == OF_A ? p.cols : 1);
   window.form.by_rows = window.step.row != 1;
   window.form.one_triangle = METHOD == CHOLESKY && operand == OF_A;
@@ -144,6 +159,11 @@ INLINE void report_entry(Report report, Systems systems, int entry, int code) {
   if (code < 0 || (code > 0 && report.flags_zeros)) {
     atomic_min(report.flag, 2 * (uint)number + (code < 0));
   }
+}
+
+// Where a row is after step k of LU.
+INLINE Ints exchanged(Ints position, int k, int pivot) {
+  return position == pivot ? (Ints)k : position == k ? (Ints)pivot : position;
 }
 
 // LAPACK's `info` after step k: the first that has failed.

@@ -11,6 +11,14 @@
 #define PASTE(a, b) PASTE_TOKENS(a, b)
 #define CEIL_DIV(a, b) (((a) + (b)-1) / (b))
 
+// `step(k)` for each k below 8 or 32. NVIDIA's compilers silently give up unrolling a large body,
+// and then keep its arrays in memory.
+#define FOUR_TIMES(step, k) step(k) step((k + 1)) step((k + 2)) step((k + 3))
+#define EIGHT_FROM(step, k) FOUR_TIMES(step, k) FOUR_TIMES(step, k + 4)
+#define WRITE_OUT_8(step) EIGHT_FROM(step, 0)
+#define WRITE_OUT_32(step) \
+  EIGHT_FROM(step, 0) EIGHT_FROM(step, 8) EIGHT_FROM(step, 16) EIGHT_FROM(step, 24)
+
 // A kernel's problem: a constant where the host has fixed it, and otherwise the argument.
 #ifdef EXACT
 #define EXACT_OR(argument) EXACT

@@ -41,8 +41,7 @@ typedef struct {
 INLINE Reflector reflector_for(Value head, Reals tail, Scaling scaling) {
   const Value alpha = scaled(head, scaling.there);
   const Reals real = part_at(alpha, 0);
-  const Reals imaginary = COMPLEX ? part_at(alpha, 1) : (Reals)0;
-  const Ints is_identity = tail == 0 && imaginary == 0;
+  const Ints is_identity = (COMPLEX ? tail + fabs(part_at(alpha, 1)) : tail) == 0;
   const Root norm = root_of(tail + squared_size(alpha));
   const Reals beta = -copysign(norm.value, real);
   const Value gap = sum_of(alpha, from_reals(-beta));

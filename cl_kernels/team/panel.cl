@@ -2,12 +2,12 @@
 // zeros to whole strips, and parts start at whole strips.
 typedef struct {
   Cells at;
-  int pitch;  // In cells.
+  Distance pitch;  // In cells.
   int rows, cols;
 } Panel;
 
 INLINE Cells cell_at(Panel panel, int row, int col) {
-  return panel.at + (col * panel.pitch + (int)((uint)row / WIDTH));
+  return panel.at + (Distance)col * panel.pitch + (Distance)((uint)row / WIDTH);
 }
 
 INLINE Panel part_of_panel(Panel panel, int row, int col, int rows, int cols) {
@@ -36,7 +36,7 @@ typedef struct {
   TEAM_POINTER(Scratch) scratch;
   Cells cells;  // Its room: ROOM cells on the chip, or else in its slot of scratch memory.
   int size;
-  Window matrix;  // The one that it is factoring.
+  Window matrix, solutions;  // While it factors.
 } Team;
 
 INLINE Team join_team(TEAM_POINTER(Scratch) scratch, global Element* slot, long elements) {

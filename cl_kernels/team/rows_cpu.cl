@@ -2,35 +2,43 @@
 // lane. It owns all their rows, and exchanges rows for real, under a mask.
 #include "scalar/lanes.cl"
 
+#define WIDEST (COLS > SIDES ? COLS : SIDES)
 #define EXCHANGED_AT_ONCE (16 / PARTS)
 
-#define FOR_MY_ROWS(r, team) \
-  UNROLL_STEPS               \
-  for (int r = 0; r < (team)->rows; ++r)
-#define FOR_ROW_AT(r, team, k) for (int r = (k); r <= (k); ++r)
-#define FOR_ROWS_ABOVE(r, team, k) \
-  UNROLL_STEPS                     \
-  for (int r = 0; r < (k); ++r)
-#define FOR_ROWS_BELOW(r, team, k) \
-  UNROLL_STEPS                     \
-  for (int r = (k) + 1; r < (team)->rows; ++r)
+// A loop unrolls wholly only if its bounds are constants before its function is inlined.
+#if UNROLLED
+#define FOR_ROWS_IN(r, first, end) \
+  UNROLL                           \
+  for (int r = 0; r < ROWS; ++r)   \
+    if (r >= (first) && r < (end))
 #define FOR_ROWS_BELOW_BACK(r, team, k) \
-  UNROLL_STEPS                          \
+  UNROLL                                \
+  for (int r = ROWS - 1; r > 0; --r)    \
+    if (r > (k))
+#else
+#define FOR_ROWS_IN(r, first, end) \
+  ROLLED                           \
+  for (int r = (first); r < (end); ++r)
+#define FOR_ROWS_BELOW_BACK(r, team, k) \
+  ROLLED                                \
   for (int r = (team)->rows - 1; r > (k); --r)
+#endif
+#define FOR_MY_ROWS(r, team) FOR_ROWS_IN (r, 0, (team)->rows)
+#define FOR_ROW_AT(r, team, k) FOR_ROWS_IN (r, k, (k) + 1)
+#define FOR_ROWS_ABOVE(r, team, k) FOR_ROWS_IN (r, 0, k)
+#define FOR_ROWS_BELOW(r, team, k) FOR_ROWS_IN (r, (k) + 1, (team)->rows)
+#define FOR_COLS_TO_DIAGONAL(j, first, r) FOR_ROWS_IN (j, first, (r) + 1)
 // Every index is a constant although `first` is not, so a SharedRow stays in registers.
-#define FOR_COLS_IN(j, first, end)   \
-  UNROLL                             \
-  for (int j = (end)-1; j >= 0; --j) \
-    if (j < (first))                 \
-      break;                         \
-    else
-#define FOR_COLS_TO_DIAGONAL(j, first, r) \
-  UNROLL_STEPS                            \
-  for (int j = (first); j <= (r); ++j)
+#define FOR_COLS_IN(j, first, end)      \
+  UNROLL                                \
+  for (int j = WIDEST - 1; j >= 0; --j) \
+    if (j < (first))                    \
+      break;                            \
+    else if (j < (end))
 
 // A row as the whole team sees it; a copy, so that it can stay in registers.
 typedef struct {
-  Value at[COLS > SIDES ? COLS : SIDES];
+  Value at[WIDEST];
 } SharedRow;
 
 typedef struct {
@@ -41,12 +49,14 @@ typedef struct {
   int rows, cols;
   Ints pivots[MY_ROWS];
   Value taus[MY_ROWS];
+  Value origins[1][MY_ROWS];  // The number of the row that has come to each place, once needed.
+  bool has_origins;
 } Team;
 
-INLINE Systems join_team(Team* team, Scratch* scratch, Systems bundle) {
-  team->rows = bundle.problem.rows;
-  team->cols = bundle.problem.cols;
-  return bundle;
+INLINE void join_team(Team* team, Scratch* scratch, Systems* bundle) {
+  team->rows = bundle->problem.rows;
+  team->cols = bundle->problem.cols;
+  team->has_origins = false;
 }
 
 // Lanes past the last entry repeat it.
@@ -70,7 +80,8 @@ INLINE void move_lane(Value* value, int lane, global Element* at, bool store) {
 // Moves `count` consecutive elements of each entry.
 INLINE void move_run(Value* values, Window window, int col, int count, bool store) {
   UNROLL_STEPS
-  for (int done = 0; done < count * PARTS; done += WIDTH) {
+  for (int done = 0; done < (UNROLLED ? ROWS * WIDEST : count) * PARTS; done += WIDTH) {
+    if (done >= count * PARTS) continue;
     const int start = min(done, count * PARTS - WIDTH);
     Reals square[WIDTH];
     global Real* lanes[WIDTH];
@@ -161,11 +172,15 @@ INLINE void store_rows(const Team* team, Value (*a)[MY_ROWS], int width, Window 
   move_rows(a, window, true);
 }
 
-// Step `k` of the work on `matrices` fetches its share of those that come next.
-INLINE void look_ahead(const Team* team, Window matrices, int k) {
-  if (!PREFETCH_AHEAD) return;
-  prefetch_share(element_at(matrices, WIDTH, 0, 0), WIDTH * matrices.step.entry, k,
-                 min(team->rows, team->cols));
+// Step `k` of the work on `matrices` fetches its share of those that come next, and of the
+// solutions that this one will write.
+INLINE void look_ahead(const Team* team, Window matrices, Window solutions, int k) {
+  const int steps = min(team->rows, team->cols);
+  if (PREFETCHES & 1)
+    prefetch_share(element_at(matrices, WIDTH, 0, 0), WIDTH * matrices.step.entry, k, steps);
+  if (PREFETCHES & 2)
+    prefetch_share(element_at(solutions, steps > 8 ? 0 : WIDTH, 0, 0), WIDTH * solutions.step.entry,
+                   k, steps);
 }
 
 // The row from k on whose entry in `column` is largest; the first, if several are.
@@ -183,28 +198,28 @@ INLINE Ints find_pivot(const Team* team, const Value* column, int k) {
 
 // Exchanges rows in `width` columns, which must be a constant that fits in registers.
 INLINE void exchange_columns(const Team* team, Value (*a)[MY_ROWS], int width, int k, Ints pivot) {
-  Value row[EXCHANGED_AT_ONCE > SIDES ? EXCHANGED_AT_ONCE : SIDES];
-  UNROLL
-  for (int j = 0; j < width; ++j) row[j] = a[j][k];
+#define FOR_EXCHANGED(j)                      \
+  UNROLL                                      \
+  for (int j = 0; j < EXCHANGED_AT_ONCE; ++j) \
+    if (j < width)
+  Value row[EXCHANGED_AT_ONCE];
+  FOR_EXCHANGED (j) row[j] = a[j][k];
   // Visit the rows that the lanes have picked, or all rows if those are fewer.
   const bool by_lane = team->rows - k - 1 > WIDTH;
   INTEGER picked[WIDTH];
   PASTE(vstore, WIDTH)(pivot, 0, picked);
   Ints waiting = -1;
-  UNROLL_STEPS
-  for (int turn = 0; turn < (by_lane ? WIDTH : team->rows - k - 1); ++turn) {
+  FOR_ROWS_IN (turn, 0, by_lane ? WIDTH : team->rows - k - 1) {
     const int r = by_lane ? (int)picked[turn] : k + 1 + turn;
     const Ints takes = (pivot == r) & waiting;
     waiting &= ~takes;
-    UNROLL
-    for (int j = 0; j < width; ++j) {
+    FOR_EXCHANGED (j) {
       const Value other = a[j][r];
       a[j][r] = choose(takes, row[j], other);
       row[j] = choose(takes, other, row[j]);
     }
   }
-  UNROLL
-  for (int j = 0; j < width; ++j) a[j][k] = row[j];
+  FOR_EXCHANGED (j) a[j][k] = row[j];
 }
 
 INLINE void exchange_rows(Team* team, Value (*a)[MY_ROWS], int k, Ints pivot) {
@@ -253,8 +268,7 @@ INLINE Value from_row(const Team* team, const Value* column, int k) { return col
 INLINE SharedRow reflector_products(const Team* team, const Value* column, int k,
                                     Value (*x)[MY_ROWS], int first, int width) {
   SharedRow sums;
-  UNROLL
-  for (int j = 0; j < width; ++j) sums.at[j] = x[j][k];
+  FOR_COLS_IN (j, 0, width) sums.at[j] = x[j][k];
   FOR_ROWS_BELOW (r, team, k) {
     const Value v = conjugated_if(1, column[r]);
     FOR_COLS_IN (j, first, width) sums.at[j] = multiply_add(v, x[j][r], sums.at[j]);
@@ -278,8 +292,7 @@ INLINE void load_notes(Team* team, Systems mine, global const Note* notes) {
 INLINE void store_notes(const Team* team, Systems mine, global Note* notes) {
   for (int lane = 0; lane < mine.entries; ++lane) {
     global Note* own = notes + place_of(mine, OF_NOTES, lane);
-    UNROLL_STEPS
-    for (int k = 0; k < steps_in(mine.problem); ++k) {
+    FOR_STEPS (k, steps_in(mine.problem)) {
 #if METHOD == QR
       get_lane(&team->taus[k], lane, own + k);
 #else
@@ -291,16 +304,24 @@ INLINE void store_notes(const Team* team, Systems mine, global Note* notes) {
 
 // Loads right-hand sides, or the identity's columns from `unit` on if that is not negative.
 // It `exchanges` their rows as the matrix's were.
-INLINE void load_sides(const Team* team, Value (*x)[MY_ROWS], Window window, long unit,
-                       bool exchanges) {
-  if (unit >= 0) {
-    FOR_MY_ROWS (r, team) {
-      FOR_COLS_IN (j, 0, SIDES) x[j][r] = real_value(r == unit + j);
-    }
-  } else {
+INLINE void load_sides(Team* team, Value (*x)[MY_ROWS], Window window, long unit, bool exchanges) {
+  if (unit < 0) {
     load_rows(team, x, SIDES, window);
+    FOR_STEPS (k, exchanges ? team->rows : 0) exchange_columns(team, x, SIDES, k, team->pivots[k]);
+    return;
   }
-  FOR_STEPS (k, exchanges ? team->rows : 0) exchange_columns(team, x, SIDES, k, team->pivots[k]);
+  if (!team->has_origins) {
+    FOR_MY_ROWS (r, team) team->origins[0][r] = real_value(r);
+    FOR_STEPS (k, exchanges ? team->rows : 0)
+      exchange_columns(team, team->origins, 1, k, team->pivots[k]);
+    team->has_origins = true;
+  }
+  FOR_MY_ROWS (r, team) {
+    UNROLL
+    for (int j = 0; j < SIDES; ++j)
+      x[j][r] =
+          choose(part_at(team->origins[0][r], 0) == (Real)(unit + j), real_value(1), real_value(0));
+  }
 }
 
 // It `undoes` the exchanges first.

@@ -70,17 +70,17 @@ INLINE Bits pivot_key(const Team* team, const Value* column, int k) {
 #include "team/rows_group.cl"
 #endif
 
-// Returns the team's own entry. One past the end of the bundle has none, but meets every barrier.
-INLINE Systems join_team(Team* team, local Scratch* scratch, Systems bundle) {
+// Keeps the team's own entry. One past the end of the bundle has none, but meets every barrier.
+INLINE void join_team(Team* team, local Scratch* scratch, Systems* bundle) {
   const int number = (uint)get_local_id(0) / TEAM_SIZE;
-  team->rows = bundle.problem.rows;
-  team->cols = bundle.problem.cols;
+  team->rows = bundle->problem.rows;
+  team->cols = bundle->problem.cols;
   team->position = team->origin = my_rank() < team->rows ? my_rank() : -1;
   team->pivot = 0;
   team->taus[0] = real_value(0);
   team->scratch = scratch;
   team->shared = scratch->shared + number * TEAM_PITCH;
-  return only(bundle, number);
+  keep_only(bundle, number);
 }
 
 INLINE int position_of(const Team* team, int r) { return team->position; }
@@ -116,11 +116,7 @@ INLINE void store_rows(const Team* team, Value (*a)[MY_ROWS], int width, Window 
   store_row(a, width, window, team->position);
 }
 
-INLINE void look_ahead(const Team* team, Window matrices, int k) {}
-
-INLINE int exchanged(int position, int k, int pivot) {
-  return position == pivot ? k : position == k ? pivot : position;
-}
+INLINE void look_ahead(const Team* team, Window matrices, Window solutions, int k) {}
 
 INLINE void exchange_rows(Team* team, Value (*a)[MY_ROWS], int k, int pivot) {
   team->position = exchanged(team->position, k, pivot);

@@ -3,8 +3,10 @@
 #include "scalar/lanes.cl"
 
 #define FIRST_LANE(vector) (vector).s0
+#define LANE(vector, lane) ((const INTEGER*)&(vector))[lane]
 #define UNROLL_SOME ROLLED
 
+typedef long Distance;
 #if ROOM
 typedef Value* Cells;
 typedef Real* HeldReals;
@@ -95,12 +97,8 @@ INLINE void load_square(Window square, Value* cols) {
   const int length = by_rows ? square.cols : square.rows;
   const long pitch = by_rows ? square.step.row : square.step.col;
   UNROLL
-  for (int i = 0; i < WIDTH; ++i) {
-    // Some CPUs do not fetch ahead of masked loads.
-    cols[i] = min(runs, length) >= WIDTH
-                  ? load_consecutive(square.origin + i * pitch)
-                  : load_first(square.origin + i * pitch, i < runs ? length : 0);
-  }
+  for (int i = 0; i < WIDTH; ++i)
+    cols[i] = load_first(square.origin + i * pitch, i < runs ? length : 0);
   if (by_rows) transpose_values(cols);
 }
 
@@ -108,15 +106,28 @@ INLINE bool misses_triangle(Window square) {
   return !is_stored(square, 0, WIDTH - 1) && !is_stored(square, WIDTH - 1, 0);
 }
 
+// Whether it needs no masks, ahead of which some CPUs do not fetch.
+INLINE bool is_plain(Window square) {
+  return !square.form.by_rows && min(square.rows, square.cols) >= WIDTH &&
+         is_stored(square, 0, WIDTH - 1) && is_stored(square, WIDTH - 1, 0);
+}
+
 // With zeros for all that the window lacks.
-static void load_panel(Panel panel, Window window) {
+INLINE void load_panel(Panel panel, Window window) {
   for (int col = 0; col < PADDED(panel.cols); col += WIDTH) {
     for (int row = 0; row < PADDED(panel.rows); row += WIDTH) {
       const Window square = part_of(window, row, col, window.rows - row, window.cols - col);
+      if (is_plain(square)) {
+        UNROLL
+        for (int i = 0; i < WIDTH; ++i)
+          set_rows(panel, row, col + i,
+                   conjugated_if(window.conjugated, load_consecutive(element_at(square, 0, 0, i))));
+        continue;
+      }
       Value cols[WIDTH];
       UNROLL
       for (int i = 0; i < WIDTH; ++i) cols[i] = real_value(0);
-      if (!misses_triangle(square)) load_square(square, cols);
+      if (min(square.rows, square.cols) > 0 && !misses_triangle(square)) load_square(square, cols);
       UNROLL
       for (int i = 0; i < WIDTH; ++i) {
         set_rows(panel, row, col + i,
@@ -128,7 +139,7 @@ static void load_panel(Panel panel, Window window) {
 }
 
 // NaN instead, if it `has_failed`.
-static void store_panel(Panel panel, Window window, bool has_failed) {
+INLINE void store_panel(Panel panel, Window window, bool has_failed) {
   const bool by_rows = window.form.by_rows;
   for (int col = 0; col < window.cols; col += WIDTH) {
     for (int row = 0; row < window.rows; row += WIDTH) {
@@ -158,11 +169,12 @@ static void store_panel(Panel panel, Window window, bool has_failed) {
   }
 }
 
-// Step k of the work on a matrix fetches its column of the next one.
+// Step k of the work on a matrix fetches its share of the next one, and of its own solutions.
 INLINE void look_ahead(const Team* team, int k) {
   const Window matrix = team->matrix;
-  if (!PREFETCH_AHEAD) return;
-  prefetch_share(element_at(matrix, 1, 0, 0), matrix.step.entry, k, min(matrix.rows, matrix.cols));
+  const int steps = min(matrix.rows, matrix.cols);
+  if (PREFETCHES & 1) prefetch_share(element_at(matrix, 1, 0, 0), matrix.step.entry, k, steps);
+  if (PREFETCHES & 2) prefetch_share(team->solutions.origin, team->solutions.step.entry, k, steps);
 }
 
 #define OVER_LANES(vector, combine)                                                 \
@@ -214,17 +226,54 @@ INLINE int best_row(Team* team, Candidate best) {
   return FIRST_LANE(BITS_OF(rows));
 }
 
-#include "team/strips_fma.cl"
+// The same as `subtract_product` for `count` vectors of rows in AT_ONCE columns.
+INLINE void subtract_from_tile(Panel x, Panel strip, Value factors[AT_ONCE][STRIP], int count) {
+  Value sums[AT_ONCE][2];
+#define FOR_TILE(i, j)               \
+  UNROLL                             \
+  for (int i = 0; i < 2; ++i) UNROLL \
+  for (int j = 0; j < AT_ONCE; ++j)  \
+    if (i < count)
+  FOR_TILE (i, j) sums[j][i] = rows_at(x, i * WIDTH, j);
+  FOR_STRIP (k) {
+    FOR_TILE (i, j)
+      sums[j][i] = multiply_add(negated(rows_at(strip, i * WIDTH, k)), factors[j][k], sums[j][i]);
+  }
+  FOR_TILE (i, j) set_rows(x, i * WIDTH, j, sums[j][i]);
+}
+
+// Subtracts `strip` times the top of `right` from `x`. If it `is_symmetric`, `right` is a strip
+// whose adjoint counts, and what lies above the diagonal may get any values. The factors of a few
+// columns stay in registers while those pass by in memory order.
+INLINE void subtract_product(Panel x, Panel strip, Panel right, bool is_symmetric) {
+  ROLLED
+  for (int col = 0; col < (x.rows > 0 ? x.cols : 0); col += AT_ONCE) {
+    Value factors[AT_ONCE][STRIP];
+    UNROLL
+    for (int j = 0; j < AT_ONCE; ++j) {
+      FOR_STRIP (k)
+        factors[j][k] =
+            is_symmetric ? conjugated_if(1, one_at(right, col + j, k)) : one_at(right, k, col + j);
+    }
+    const int first = is_symmetric ? col & -WIDTH : 0;
+    Panel some = part_of_panel(x, first, col, 0, 0), left = part_of_panel(strip, first, 0, 0, 0);
+    int rows = x.rows - first;
+    ROLLED
+    for (; rows > WIDTH; rows -= 2 * WIDTH, some.at += 2, left.at += 2)
+      subtract_from_tile(some, left, factors, 2);
+    if (rows > 0) subtract_from_tile(some, left, factors, 1);
+  }
+}
 
 // The top of `heads` gets the adjoint of `strip` times the strip itself, and then times `x`.
 INLINE void inner_products(Panel heads, Panel strip, Panel x) {
   ROLLED
-  for (int col = -STRIP; col < PADDED(x.cols); col += ROWS_AT_ONCE) {
+  for (int col = -STRIP; col < PADDED(x.cols); col += AT_ONCE) {
     const Panel right =
         col < 0 ? part_of_panel(strip, 0, col + STRIP, 0, 0) : part_of_panel(x, 0, col, 0, 0);
-    Value sums[ROWS_AT_ONCE][STRIP];
+    Value sums[AT_ONCE][STRIP];
     UNROLL
-    for (int j = 0; j < ROWS_AT_ONCE; ++j) {
+    for (int j = 0; j < AT_ONCE; ++j) {
       FOR_STRIP (k) sums[j][k] = real_value(0);
     }
     FOR_MY_ROWS (row, strip) {
@@ -232,12 +281,12 @@ INLINE void inner_products(Panel heads, Panel strip, Panel x) {
       FOR_STRIP (k) {
         const Value v = conjugated_if(1, rows_at(strip, row, k));
         UNROLL
-        for (int j = 0; j < ROWS_AT_ONCE; ++j)
+        for (int j = 0; j < AT_ONCE; ++j)
           sums[j][k] = multiply_add(v, rows_at(right, row, j), sums[j][k]);
       }
     }
     UNROLL
-    for (int j = 0; j < ROWS_AT_ONCE; ++j) {
+    for (int j = 0; j < AT_ONCE; ++j) {
       UNROLL
       for (int row = 0; row < STRIP; row += WIDTH)
         set_rows(heads, row, STRIP + col + j, sums_of_each(sums[j] + row));

@@ -1,8 +1,10 @@
 // Panels on a GPU. A team is a work-group, whose work-items take turns down the columns.
 
 #define FIRST_LANE(number) (number)
+#define LANE(number, lane) (number)
 #define UNROLL_SOME _Pragma("unroll 8")
 
+typedef int Distance;
 #if ROOM
 typedef local Element* Cells;
 typedef local int* HeldInts;
@@ -260,17 +262,4 @@ INLINE void team_sums(Team* team, Value* values, int count) {
 #include "team/strips_mma.cl"
 #else
 #include "team/strips_fma.cl"
-
-// The top of `heads` gets the adjoint of `strip` times the strip itself, and then times `x`.
-INLINE void inner_products(Panel heads, Panel strip, Panel x) {
-  FOR_EACH (at, (STRIP + x.cols) * STRIP) {
-    const int k = at % STRIP, col = at / STRIP;
-    const Cells right = col < STRIP ? cell_at(strip, 0, col) : cell_at(x, 0, col - STRIP);
-    Value sum = real_value(0);
-    UNROLL_SOME
-    for (int row = 0; row < strip.rows; ++row)
-      sum = multiply_add(conjugated_if(1, one_at(strip, row, k)), value_of(right[row]), sum);
-    set_one(heads, k, col, sum);
-  }
-}
 #endif

@@ -60,10 +60,22 @@ INLINE int warp_max(int value) {
 #endif
 
 INLINE Real warp_sum(Real real) {
+#if MATRIX_UNITS && TEAM_SIZE == 32 && REAL_BITS == 64
+  // Two products with ones leave the paths to local memory free, which ten shuffles would not.
+  double first, second;
+  UNROLL
+  for (int pass = 0; pass < 2; ++pass) {
+    asm volatile("mma.sync.aligned.m8n8k4.row.col.f64.f64.f64.f64 {%0, %1}, {%2}, {%3}, {%4, %4};"
+                 : "=d"(first), "=d"(second)
+                 : "d"(pass == 0 ? 1.0 : real), "d"(pass == 0 ? real : 1.0), "d"(0.0));
+    real = pass == 0 ? first + second : first;
+  }
+#else
   UNROLL
   for (int distance = TEAM_SIZE / 2; distance > 0; distance /= 2) {
     real += BY_WORDS(from_partner, real, distance);
   }
+#endif
   return real;
 }
 

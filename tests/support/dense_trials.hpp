@@ -64,9 +64,13 @@ void for_each_dense_trial(std::string_view sample, const auto& check) {
   for_each_target([&](const weft::Context& context) {
     const bool has_all = full() || context.device(0).description().kind != weft::DeviceKind::cpu;
     if (!can_run<T>(context) || (!has_all && place == std::string_view::npos)) return;
-    for (const Trial& trial : dense_trials<T>(has_all || place == 0)) {
+    for (Trial& trial : dense_trials<T>(has_all || place == 0)) {
       INFO(trial.name());
-      check(context, trial);
+      const auto is_skipped = [&](const auto& size) {
+        return skips_dense(context, std::max(size[0], size[1]));
+      };
+      if (trial.packing != Packing::uniform) std::erase_if(trial.sizes, is_skipped);
+      if (!is_skipped(trial.sizes.front())) check(context, trial);
     }
   });
 }

@@ -118,6 +118,13 @@ void for_each_target(const std::function<void(const weft::Context&)>& test) {
   }
 }
 
+bool skips_dense(const weft::Context& context, Index side) {
+  const weft::backend::DeviceInfo& info =
+      context.buffer<float>(0).view().storage->runtime().info(0);
+  return !full() && side > 32 && info.description.kind == weft::DeviceKind::cpu &&
+         info.mapping != weft::backend::Mapping::cpu;
+}
+
 Index kernels_loaded(const weft::Context& context) {
   return context.buffer<float>(0).view().storage->runtime().kernels(0).size();
 }

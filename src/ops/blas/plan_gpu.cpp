@@ -130,7 +130,7 @@ Blocking blocking_for_panels(const BlockLaunch& launch, const backend::DeviceInf
                              Fit fit) {
   Index chunk = chunk_of(launch, fit);
   Tiling tiling = tiling_for(launch, device, fit, chunk);
-  // NVIDIA's OpenCL takes twice as long over such a sweep, unless staging it needs few registers.
+  // NVIDIA's OpenCL keeps such a tile in memory, unless its panels are staged in the simplest way.
   bool copies_directly = false;
   if (device.api == backend::Api::opencl && is_triangular(launch.routine) &&
       tiling.tile_strips > 1) {
@@ -258,23 +258,28 @@ Blocking blocking_for_shared_panels(const BlockLaunch& launch, const backend::De
                                     Fit fit) {
   const Problem& problem = launch.problem;
   const bool is_small = std::max(problem.m, problem.n) <= 64;
-  const Index down = is_small && is_complex(launch.type) ? 2 : 4;
-  const Index across = is_complex(launch.type) ? 2 : 4;
-  const Index rows = 8 * down * 2;
-  const Index cols = 8 * across * 2;
+  // More warps for each entry keep fewer entries in flight, whose prefetches then stay in the
+  // cache.
+  const bool prefetches = is_small && (is_complex(launch.type) || problem.m % 2 == 0);
+  const Index down = prefetches ? 2 : 4;
+  const Index across = prefetches || is_complex(launch.type) ? 2 : 4;
+  const Index rows = is_small && is_complex(launch.type) ? 32 : 64;
+  const Index cols = is_complex(launch.type) ? 32 : 64;
   const Index depth = is_complex(launch.type) && !is_small ? 16 : 32;
   const Index chunk = chunk_of(launch, fit);
   // With these pitches, the work-items that read at once meet in no bank.
   const Index left_pitch = rows + 32 / launch.type.bytes;
   const Index right_pitch = depth + 4;
-  const bool prefetches = is_small && (is_complex(launch.type) || problem.m == rows);
+
   return {
       .tile_strips = down,
       .block_rows = rows,
       .block_cols = cols,
       .group_size = rows / (8 * down) * cols / (8 * across) * warp,
       .uses_matrix_units = true,
-      .prefetch_bytes = (prefetches ? (is_complex(launch.type) ? 512 : 0) : -1) * kibibyte,
+      .prefetch_bytes = !prefetches               ? -1
+                        : is_complex(launch.type) ? 512 * kibibyte
+                                                  : 0,
       .macros = {
           {"TILE_COLS", 2 * across},
           {"SWEEP_COLS", cols},

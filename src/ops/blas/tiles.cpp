@@ -38,13 +38,14 @@ Word word(auto value) { return static_cast<Word>(value); }
 /// Cuts the entries of a launch into runs, and counts their tiles.
 class Runs {
  public:
-  Runs(const Job& job, Interval entries, Shape largest)
+  Runs(const Job& job, Interval entries, Shape largest, Index longest)
       : views_{&job.a, &job.b, &job.c},
         entries_(entries),
         sizes_{rows_of(job.a), cols_of(is_product(job.routine) ? job.b : job.a),
                is_product(job.routine) ? cols_of(job.a) : Sides{.all = 1}},
         largest_(largest),
-        least_(is_reduction(job.routine) ? 1 : 0) {
+        least_(is_reduction(job.routine) ? 1 : 0),
+        longest_(longest) {
     for (std::size_t at = 0; at < 3; ++at) {
       firsts_[at] = span_of(*views_[at], entries).begin;
       if (is_scattered(*views_[at])) longest_ = 1;
@@ -86,30 +87,23 @@ class Runs {
   Index tiles = 0;
 
  private:
-  using Counts = std::array<Word, RaggedShapes::offset_period>;
-
-  /// The parts of `size` in each side. The loops are simple enough to run in vectors.
-  static Counts parts_in(Sides sides, Interval entries, Word size) {
-    Counts parts{};
-    const auto fill = [&](const auto& divide) {
-      for (Index at = 0; at < entries.size(); ++at)
-        parts[at] = divide(sides.each[entries.begin + at] + size - 1);
-    };
-    if (sides.each == nullptr) {
-      parts.fill(word(ceil_div(sides.all, size)));
-    } else if (std::has_single_bit(size)) {
-      fill([bits = std::countr_zero(size)](Word total) { return total >> bits; });
-    } else {
-      fill([size](Word total) { return total / size; });
-    }
-    return parts;
-  }
-
   Index tiles_in(Interval entries) const {
-    const Counts down = parts_in(sizes_[0], entries, word(largest_.rows));
-    const Counts across = parts_in(sizes_[1], entries, word(largest_.cols));
-    Index sum = 0;
-    for (Index at = 0; at < entries.size(); ++at) sum += std::max(down[at] * across[at], least_);
+    const auto [m, n, k] = sizes_;
+    const Word rows = word(largest_.rows);
+    const Word cols = word(largest_.cols);
+    Word sum = 0;
+    if (m.each != nullptr && n.each != nullptr && std::has_single_bit(rows) &&
+        std::has_single_bit(cols)) {
+      // A GPU's usual tiles. This loop runs in vectors; the other would take longer than all else.
+      const int down = std::countr_zero(rows);
+      const int across = std::countr_zero(cols);
+      for (Index at = entries.begin; at < entries.end; ++at)
+        sum += std::max(((m.each[at] + rows - 1) >> down) * ((n.each[at] + cols - 1) >> across),
+                        least_);
+      return sum;
+    }
+    for (Index at = entries.begin; at < entries.end; ++at)
+      sum += std::max((word(m[at]) + rows - 1) / rows * ((word(n[at]) + cols - 1) / cols), least_);
     return sum;
   }
 
@@ -119,7 +113,7 @@ class Runs {
   std::array<Index, 3> firsts_{};
   Shape largest_;
   Word least_;
-  Index longest_ = RaggedShapes::offset_period;
+  Index longest_;
 };
 
 /// Deep entries would otherwise still be running on a GPU when the rest has ended.
@@ -179,14 +173,15 @@ Tiles list_tiles(Runtime& runtime, const Call& call, const Job& job, const Share
                  Shape largest) {
   const backend::DeviceInfo& device = runtime.info(share.device);
   const Interval entries = share.items;
-  Runs runs(job, entries, largest);
+  // Each tile walks its run from the start, which a CPU would feel.
+  const bool on_cpu = device.mapping == backend::Mapping::cpu;
+  Runs runs(job, entries, largest, on_cpu ? 4 : RaggedShapes::offset_period);
   Index heads = 0;
   if (job.is_chained) {
     heads = add_chains(runs, job.c, entries);
   } else {
     // A CPU's driver would give all the deep entries to one core.
-    const bool reorders = device.mapping != backend::Mapping::cpu &&
-                          (!job.a.ragged || job.a.ragged->side_bound() > short_depth);
+    const bool reorders = !on_cpu && (!job.a.ragged || job.a.ragged->side_bound() > short_depth);
     reorders ? add_deepest_first(runs, entries) : runs.add(entries);
     heads = runs.tiles;
   }

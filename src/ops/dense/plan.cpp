@@ -1,7 +1,29 @@
 // The part of a dense plan that is the same for both algorithms.
 #include "ops/dense/plan.hpp"
 
+#include "ops/blas/problem.hpp"
+
 namespace weft::detail {
+
+namespace {
+
+/// The longest side that is better kept in registers.
+Index most_for_rows(const DenseLaunch& launch, const backend::DeviceInfo& device) {
+  const bool has_many_sides = launch.problem.sides > 16 && repays_own_kernel(launch);
+  return has_many_sides && has_matrix_units(device) ? 16 : most_in_registers;
+}
+
+/// PREFETCHES in the kernels: a bit each for A and X, if their entries have few gaps.
+Index prefetched_operands(const DenseProblem& problem) {
+  const auto is_dense = [&](int operand, Index cols) {
+    const Index stride = problem.operands[operand].step.entry;
+    return static_cast<Index>(stride != 0 && 2 * stride <= 3 * problem.rows * cols);
+  };
+  return is_dense(0, problem.cols) |
+         (problem.sides <= problem.rows ? is_dense(3, problem.sides) : 0) << 1;
+}
+
+}  // namespace
 
 bool repays_own_kernel(const DenseLaunch& launch) {
   const DenseProblem& problem = launch.problem;
@@ -36,11 +58,14 @@ Shape dense_class(Shape shape, const backend::DeviceInfo& device) {
 
 DensePlan plan_dense(const DenseLaunch& launch, const backend::DeviceInfo& device) {
   DenseProblem problem = launch.problem;
-  const bool is_tiny = !launch.is_part && std::max(problem.rows, problem.cols) <= most_in_registers;
+  const bool is_tiny =
+      !launch.is_part && std::max(problem.rows, problem.cols) <= most_for_rows(launch, device);
   DensePlan dense = is_tiny ? plan_rows(launch, device) : plan_strips(launch, device);
   dense.plan.variant.define({{"METHOD", static_cast<Index>(launch.method)},
                              {"FACTORED", static_cast<Index>(launch.work == Work::solve)},
                              {"RAGGED", static_cast<Index>(launch.is_ragged)},
+                             {"MATRIX_UNITS", static_cast<Index>(has_matrix_units(device) && 1)},
+                             {"PREFETCHES", dense.is_exact ? prefetched_operands(problem) : 0},
                              {"BUNDLE", dense.bundle},
                              {"GROUP_SIZE", dense.plan.group_size}});
   dense.plan.groups[1] = std::max<Index>(ceil_div(problem.sides, dense.group_sides), 1);

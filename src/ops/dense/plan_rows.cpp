@@ -20,15 +20,14 @@ DensePlan rows_for_cpu(const DenseLaunch& launch, const Tiny& tiny,
   const Index width = std::min<Index>(vector_width(device, launch.type), tiny.is_tuned ? 16 : 4);
   const Index entry_bytes = std::max<Index>(rows * cols, 1) * launch.type.bytes;
   const bool is_exact = tiny.is_tuned && !launch.is_ragged;
-  const bool is_tight = launch.problem.operands[0].step.entry == rows * cols;
+
   DensePlan dense{.plan = {typed_variant(tiny.kernel, launch.type, width)},
                   .bundle = width,
                   .rounds = tiny.is_tuned ? ceil_div(cpu_group_bytes, width * entry_bytes) : 1};
   // Columns a large power of two apart would share too few cache sets.
   dense.plan.variant.define(
       {{"MY_ROWS", rows % 16 == 0 ? rows + 1 : rows},
-       {"UNROLLED", static_cast<Index>(is_exact && std::max(rows, cols) <= 4)},
-       {"PREFETCH_AHEAD", static_cast<Index>(is_exact && is_tight)}});
+       {"UNROLLED", static_cast<Index>(is_exact && std::max(rows, cols) <= 4)}});
   return dense;
 }
 
@@ -69,7 +68,7 @@ DensePlan plan_rows(const DenseLaunch& launch, const backend::DeviceInfo& device
     tiny.shape = {bound, bound};
   }
   if (launch.work != Work::factor) {
-    const Index most = launch.type.bytes == 16 ? 4 : 8;
+    const Index most = (on_cpu || problem.rows <= 8) && launch.type.bytes < 16 ? 8 : 4;
     tiny.sides = tiny.is_tuned && problem.sides > 1 ? even_part(problem.sides, most) : 1;
   }
 

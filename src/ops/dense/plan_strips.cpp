@@ -37,6 +37,14 @@ struct Allowance {
   Index most = 0;
 };
 
+/// On a GPU, more teams at once hide more waiting, and wider panels read less again.
+Index kibibytes_for(const DenseLaunch& launch) {
+  const Index column_bytes = launch.problem.rows * launch.type.bytes;
+  if (column_bytes > 1280) return 56;
+  if (launch.work != Work::factor) return 44;
+  return column_bytes <= 640 ? 20 : launch.method == Method::cholesky ? 44 : 28;
+}
+
 Allowance allowance_for(const DenseLaunch& launch, const backend::DeviceInfo& device, Index group) {
   if (device.mapping == backend::Mapping::cpu) return {160 * kibibyte, 512 * kibibyte};
   // The rest of Scratch, and what a driver keeps.
@@ -45,7 +53,7 @@ Allowance allowance_for(const DenseLaunch& launch, const backend::DeviceInfo& de
       (warps + 2) * (16 + (launch.method == Method::qr ? strip * launch.type.bytes : 0)) + 64;
   const Index most =
       std::max(usable_local_bytes(device), std::min(device.extended_local_bytes, 113 * kibibyte));
-  return {std::min(most, (launch.problem.rows > 160 ? 56 : 44) * kibibyte) - rest, most - rest};
+  return {std::min(most, kibibytes_for(launch) * kibibyte) - rest, most - rest};
 }
 
 Index group_for(const DenseLaunch& launch, const backend::DeviceInfo& device, bool is_tuned) {
@@ -53,7 +61,11 @@ Index group_for(const DenseLaunch& launch, const backend::DeviceInfo& device, bo
   if (device.mapping == backend::Mapping::group)
     return std::min<Index>(power_of_two_below(device.max_group), 64);
   if (!is_tuned) return 256;
-  return (launch.problem.rows <= 80 ? 64 : 128);
+  const Index column_bytes = launch.problem.rows * launch.type.bytes;
+  const Index most_for_a_warp = launch.work == Work::factor     ? 512
+                                : launch.problem.sides <= strip ? 384
+                                                                : 256;
+  return (column_bytes <= most_for_a_warp ? 32 : column_bytes <= 1280 ? 64 : 128);
 }
 
 }  // namespace
@@ -102,16 +114,14 @@ DensePlan plan_strips(const DenseLaunch& launch, const backend::DeviceInfo& devi
       std::max(factors_too ? problem.cols : 0, 4 * strip), strip);
   dense.is_exact = is_tuned && !launch.is_ragged && 1;
 
-  const bool is_tight = problem.operands[0].step.entry == problem.rows * problem.cols;
   dense.plan.variant.define(
       {{"ROOM", room / width},
        {"ALL_FIT", static_cast<Index>(all_fit)},
        {"SOLVES", static_cast<Index>(launch.work != Work::factor)},
        {"UNROLLED", static_cast<Index>(is_real_gpu(device) || (on_cpu && is_tuned))},
-       {"MATRIX_UNITS", static_cast<Index>(has_matrix_units(device) && 1)},
-       {"ROWS_AT_ONCE", is_complex(launch.type) || (on_cpu && device.vector_bytes < 64) ? 1 : 2},
-       {"MASKS", mask_bits(width, launch.type, device)},
-       {"PREFETCH_AHEAD", static_cast<Index>(dense.is_exact && is_tight && 1)}});
+
+       {"AT_ONCE", is_complex(launch.type) || (on_cpu && device.vector_bytes < 64) ? 1 : 2},
+       {"MASKS", mask_bits(width, launch.type, device)}});
   return dense;
 }
 
