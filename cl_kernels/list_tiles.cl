@@ -19,6 +19,7 @@ typedef struct {
 
 typedef struct {
   uint entries, runs, tiles;
+  uint halves;  // Of 16 bits, in a size.
   Operand operands[3];
   uint multiplies;  // A tile takes whole rows of A, and whole columns of B.
   uint reduces;     // It gives one element of C, even if its entry is empty.
@@ -36,9 +37,14 @@ typedef struct {
 #define DIAGONAL_OF_C 2
 #define LINK 3
 
-INLINE Entry entry_at(global const uint* sizes, Listing list, ulong number) {
-  const uint m = sizes[number], n = sizes[number + list.entries];
-  const uint k = sizes[number + 2UL * list.entries];
+INLINE uint size_at(global const ushort* sizes, Listing list, ulong number, ulong which) {
+  number += which * list.entries;
+  return sizes[number] + (list.halves == 1 ? 0 : sizes[number + 3UL * list.entries] * 65536U);
+}
+
+INLINE Entry entry_at(global const ushort* sizes, Listing list, uint number) {
+  const uint m = size_at(sizes, list, number, 0), n = size_at(sizes, list, number, 1);
+  const uint k = size_at(sizes, list, number, 2);
   const bool has_one = list.reduces && (m == 0 || n == 0);
   const uint down = has_one ? 1 : CEIL_DIV(m, BLOCK_ROWS);
   const uint across = has_one ? 1 : CEIL_DIV(n, BLOCK_COLS);
@@ -52,7 +58,8 @@ INLINE Entry entry_at(global const uint* sizes, Listing list, ulong number) {
   return entry;
 }
 
-// Every entry's m follows the runs, then every n, and every k.
+// The low half of every entry's m follows the runs, then of every n and every k; then any high
+// ones.
 kernel GROUPS_OF(GROUP_SIZE) void list_tiles(global const Run* runs, global Tile* tiles,
                                              global int* notes, Listing list) {
   const uint number = get_global_id(0);
@@ -62,7 +69,7 @@ kernel GROUPS_OF(GROUP_SIZE) void list_tiles(global const Run* runs, global Tile
     found += runs[found + open / 2].first_tile <= number ? open / 2 : 0;
   }
   Run run = runs[found];
-  global const uint* sizes = (global const uint*)(runs + list.runs);
+  global const ushort* sizes = (global const ushort*)(runs + list.runs);
   uint within = number - run.first_tile;
   Entry entry = entry_at(sizes, list, run.first_entry);
   while (within >= entry.down * entry.across) {

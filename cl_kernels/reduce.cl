@@ -16,6 +16,16 @@
 #define ROUND_ROWS (LOADS * TEAM_SIZE * WIDTH)
 #define TOTALS (OPERATION == NORM ? 3 : PARTS)
 
+#define IS_IN_WARP (NVIDIA_ARCH && TEAM_SIZE <= 32)
+#if IS_IN_WARP
+#include "team/warp.cl"
+#endif
+#if WIDTH == 1
+#define ALL_LANES(condition) (condition)
+#else
+#define ALL_LANES all
+#endif
+
 typedef struct {
   Real totals[TOTALS][GROUP_SIZE];
 } Scratch;
@@ -23,13 +33,16 @@ typedef struct {
 #include "blas/blocks.cl"
 
 // A norm has three sums of squares, after Blue (1978): of the small values scaled up, of the middle
-// ones, and of the large ones scaled down. So no square leaves the type's range.
+// ones, and of the large ones scaled down. So no square leaves the type's range. A sum from SAFE on
+// has lost nothing that counts by underflow.
 #if REAL_BITS == 32
+#define SAFE 0x1p-90f
 #define SMALL 0x1p-63f
 #define LARGE 0x1p52f
 #define SCALE_UP 0x1p75f
 #define SCALE_DOWN 0x1p-76f
 #else
+#define SAFE 0x1p-950
 #define SMALL 0x1p-511
 #define LARGE 0x1p486
 #define SCALE_UP 0x1p537
@@ -53,23 +66,38 @@ INLINE Real norm_of(const Real* totals) {
   return middle == 0 ? sqrt(small) / SCALE_UP : hypot(sqrt(middle), sqrt(small) / SCALE_UP);
 }
 
-INLINE void add_term(Reals* totals, Value a, Value b) {
-  const Value term = OPERATION == DOT ? product(a, b) : a;
-  UNROLL
-  for (int part = 0; part < PARTS; ++part) {
+// Most squares are well within range, and then need no sorting.
+INLINE void add_terms(Reals* totals, const Value* a, const Value* b) {
 #if OPERATION == NORM
-    add_square(totals, part_at(term, part));
+  Reals plain = 0;
+  UNROLL
+  for (int i = 0; i < LOADS * PARTS; ++i)
+    plain = fma(part_at(a[i / PARTS], i % PARTS), part_at(a[i / PARTS], i % PARTS), plain);
+  const Ints is_safe = plain >= SAFE && plain <= LARGE * LARGE;
+  totals[1] += is_safe ? plain : (Reals)0;
+  if (ALL_LANES(is_safe)) return;
+  UNROLL
+  for (int i = 0; i < LOADS * PARTS; ++i)
+    add_square(totals, is_safe ? (Reals)0 : part_at(a[i / PARTS], i % PARTS));
 #else
-    totals[part] += part_at(term, part);
-#endif
+  UNROLL
+  for (int i = 0; i < LOADS * PARTS; ++i) {
+    const Value term = OPERATION == DOT ? product(a[i / PARTS], b[i / PARTS]) : a[i / PARTS];
+    totals[i % PARTS] += part_at(term, i % PARTS);
   }
+#endif
 }
 
 // The first work-item of each team gets the sums over all of its work-items and their lanes.
 INLINE void add_up(TEAM_POINTER(Scratch) scratch, const Reals* mine, Real* totals) {
   UNROLL
   for (int i = 0; i < TOTALS; ++i) totals[i] = sum_of_lanes(mine[i]);
-#if TEAM_SIZE > 1
+#if IS_IN_WARP
+  UNROLL
+  for (int i = 0; i < TOTALS; ++i) {
+    if (OPERATION != NORM || i == 1 || any_in_warp(totals[i] != 0)) totals[i] = warp_sum(totals[i]);
+  }
+#elif TEAM_SIZE > 1
   const uint me = get_local_id(0);
   UNROLL
   for (int distance = TEAM_SIZE / 2; distance > 0; distance /= 2) {
@@ -101,8 +129,7 @@ INLINE void add_round(Reals* totals, Window a, Window b, int entry, int rank) {
     from_a[i] = load_rows(a, entry, row);
     from_b[i] = OPERATION == DOT ? load_rows(b, entry, row) : real_value(0);
   }
-  UNROLL
-  for (int i = 0; i < LOADS; ++i) add_term(totals, from_a[i], from_b[i]);
+  add_terms(totals, from_a, from_b);
 }
 
 INLINE void compute_block(TEAM_POINTER(Scratch) scratch, Call call, Block block, Update update) {
@@ -112,7 +139,6 @@ INLINE void compute_block(TEAM_POINTER(Scratch) scratch, Call call, Block block,
   const Window a = part_of(block.a, block.row, block.col, block.rows, block.cols);
   const Window b = part_of(block.b, block.row, block.col, block.rows, block.cols);
 
-  start_prefetch(block.later, 0);
   Reals mine[TOTALS];
   UNROLL
   for (int i = 0; i < TOTALS; ++i) mine[i] = 0;

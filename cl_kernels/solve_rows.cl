@@ -5,10 +5,10 @@
 #include "dense/rows.cl"
 
 // Returns the code of Status, and prepares the division by each pivot.
-INLINE Ints examine_pivots(const Team* team, Value (*a)[MY_ROWS], Divisor* divisors) {
+INLINE Ints examine_pivots(const Team* team, Value (*a)[MY_ROWS], int steps, Divisor* divisors) {
   const Real tolerance = pivot_tolerance(team->rows);
   Ints worst = SOUND;
-  FOR_ROWS_ABOVE (r, team, team->cols) {
+  FOR_ROWS_ABOVE (r, team, steps) {
     const int k = position_of(team, r);
     Reals error = 0;
     UNROLL_STEPS
@@ -120,7 +120,7 @@ kernel GROUPS_OF(GROUP_SIZE) void solve_rows(global const Element* restrict matr
     if (METHOD == QR) share_factors(&team, a);
 #endif
     Divisor divisors[MY_ROWS];
-    const Ints code = examine_pivots(&team, a, divisors);
+    const Ints code = examine_pivots(&team, a, parts.examines ? team.cols : 0, divisors);
     if (parts.examines && first_side(mine.problem) == 0) store_status(mine, report, code);
 
     ROLLED
@@ -133,7 +133,7 @@ kernel GROUPS_OF(GROUP_SIZE) void solve_rows(global const Element* restrict matr
       FOR_MY_ROWS (r, &team) {
         UNROLL
         for (int j = 0; j < SIDES; ++j) {
-          if (parts.examines) x[j][r] = choose(code > 0, not_a_number(), x[j][r]);
+          x[j][r] = choose(code > 0, not_a_number(), x[j][r]);
         }
       }
       store_sides(&team, x, columns_of(operand_of(mine, OF_X, solutions), side, sides), turns);

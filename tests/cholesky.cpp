@@ -42,7 +42,7 @@ TEST_SUITE("cholesky") {
   }
 
   TEST_CASE("one bad entry fails at its column, and the others are right") {
-    for_each_target([](const weft::Context& context) {
+    for_each_dense_target([](const weft::Context& context) {
       const std::vector<float> values = {1, 0, 0, 1, 1, 1, 1, 1, 1, 0, 0, 1};
       const auto a = context.batch<float>(3, {2, 2}, values);
       const auto x = context.batch<float>(3, {2, 1}, std::vector<float>(6, 3));
@@ -60,9 +60,8 @@ TEST_SUITE("cholesky") {
   }
 
   TEST_CASE("the status is LAPACK's at any size") {
-    for_each_target([](const weft::Context& context) {
+    for_each_dense_target([](const weft::Context& context) {
       for (const int n : {7, 30, 45, 150, 270}) {
-        if (skips_dense(context, n)) continue;
         for (const float pivot : {0.0F, -1.0F}) {
           std::vector<float> values(static_cast<std::size_t>(n) * n);
           for (int i = 0; i < n; ++i) values[i * n + i] = i == n - 2 || i == 2 * n / 3 ? pivot : 2;

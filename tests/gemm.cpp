@@ -203,6 +203,17 @@ TEST_SUITE("gemm") {
     });
   }
 
+  TEST_CASE("ragged entries with sides past 16 bits") {
+    Trial trial = plain(ragged_trial(Packing::ragged, 40));
+    trial.sizes[3] = {70000, 1, 2, 1};
+    trial.sizes[35] = {2, 1, 65536, 1};
+    check_gemm<float>(context(), trial);
+    const auto tall = context().batch<float>(std::vector<Shape>{{65537, 1}});
+    const auto one = context().batch<float>(std::vector<Shape>{{1, 1}});
+    check_error(ErrorCode::shape_mismatch, {"must be 65537 x 1"},
+                [&] { weft::gemm(1, tall, one, 0, one); });
+  }
+
   TEST_CASE("a CPU that has no masks") {
     const weft::Context older(
         altered_runtime(selectors(1), [](auto& info) { info.has_avx512 = false; }));

@@ -69,15 +69,13 @@ TEST_SUITE("lu") {
       info.local_bytes = Index{16} * 1024;
       info.max_group = 64;
     }));
-    for (const Index rows : {32, 100})
-      check_lu<std::complex<float>>(small, uniform_trial(5, rows, 32, 0));
+    check_lu<std::complex<float>>(small, uniform_trial(5, 32, 32, 0));
   }
 
   TEST_CASE_TEMPLATE("pivots and status are LAPACK's", T, double, std::complex<double>) {
-    for_each_target([](const weft::Context& context) {
+    for_each_dense_target([](const weft::Context& context) {
       if (!can_run<T>(context)) return;
       for (const int n : {13, 32, 45}) {
-        if (skips_dense(context, n)) continue;
         std::vector<T> values = random_values<T>(Index{9} * n * n);
         std::fill_n(values.begin() + n * n + 4 * n, n, T{});  // Entry 1 has a zero column.
         std::fill_n(values.begin() + 5 * n * n, n * n, T{});
@@ -87,17 +85,16 @@ TEST_SUITE("lu") {
   }
 
   TEST_CASE_TEMPLATE("ties go to the first row, and the last bit decides", T, float, double) {
-    for_each_target([](const weft::Context& context) {
+    for_each_dense_target([](const weft::Context& context) {
       if (!can_run<T>(context)) return;
       for (const int n : {3, 16, 32, 70}) {
-        if (skips_dense(context, n)) continue;
         check_like_lapack(context, n, close_calls<T>(n));
       }
     });
   }
 
   TEST_CASE_TEMPLATE("tiny and huge pivots give finite factors", T, float, std::complex<float>) {
-    for_each_target([](const weft::Context& context) {
+    for_each_dense_target([](const weft::Context& context) {
       const std::vector<T> values = {1e-40F, 5e-41F, 0, 1, 3e37F, 1.5e37F, 0, 1};
       const auto a = context.batch<T>(2, {2, 2}, values);
       const Codes status = weft::lu(a).status().to_host();
@@ -110,7 +107,7 @@ TEST_SUITE("lu") {
   }
 
   TEST_CASE("a NaN stays in its entry") {
-    for_each_target([](const weft::Context& context) {
+    for_each_dense_target([](const weft::Context& context) {
       std::vector<float> values = random_values<float>(Index{9} * 40);
       const auto clean = context.batch<float>(40, {3, 3}, values);
       std::fill_n(values.begin() + Index{9} * 17, 5, NAN);

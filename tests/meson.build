@@ -78,6 +78,7 @@ tests = executable(
   'qr.cpp',
   'replay.cpp',
   'selection.cpp',
+  'simulated.cpp',
   'solve.cpp',
   'spread.cpp',
   'status.cpp',

@@ -115,8 +115,8 @@ TEST_SUITE("qr") {
   }
 
   TEST_CASE("a matrix too tall for the chip") {
-    for_each_target([](const weft::Context& context) {
-      if (!skips_dense(context, 20000)) check_lstsq<float>(context, uniform_trial(2, 20000, 45, 3));
+    for_each_dense_target([](const weft::Context& context) {
+      check_lstsq<float>(context, uniform_trial(2, 20000, 45, 3));
     });
   }
 
@@ -134,9 +134,8 @@ TEST_SUITE("qr") {
   }
 
   TEST_CASE_TEMPLATE("norms whose squares are out of range", T, float, std::complex<float>) {
-    for_each_target([](const weft::Context& context) {
+    for_each_dense_target([](const weft::Context& context) {
       for (const Index rows : {2, 40}) {
-        if (skips_dense(context, rows)) continue;
         for (const float unit : {1e20F, 1e-30F}) {
           std::vector<T> values(rows);
           values.front() = 3 * unit;
@@ -149,9 +148,8 @@ TEST_SUITE("qr") {
   }
 
   TEST_CASE("rank deficiency is flagged, however the columns are scaled") {
-    for_each_target([](const weft::Context& context) {
+    for_each_dense_target([](const weft::Context& context) {
       for (const Index rows : {3, 40}) {
-        if (skips_dense(context, rows)) continue;
         const std::vector<std::vector<float>> tops = {{1, 2, 3, 4, 5, 6, 7, 8, 9},
                                                       {1, 4, 7, 2e9, 5e9, 8e9, 3, 6, 9},
                                                       {1e-20, 0, 0, 1, 1, 0, 0, 1e20, 1e20},

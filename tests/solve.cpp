@@ -80,7 +80,7 @@ TEST_SUITE("solve") {
   }
 
   TEST_CASE("65,536 systems, and one system with 600,000 right-hand sides") {
-    for_each_target([](const weft::Context& context) {
+    for_each_dense_target([](const weft::Context& context) {
       check_solve<float>(context, plain_system(65536, 2, 1), false);
       check_solve<float>(context, plain_system(1, 2, 600000), false);
     });
@@ -115,9 +115,8 @@ TEST_SUITE("solve") {
   }
 
   TEST_CASE("larger matrices are flagged too, and their neighbours are right") {
-    for_each_target([](const weft::Context& context) {
+    for_each_dense_target([](const weft::Context& context) {
       for (const Index n : {40, 150, 260}) {
-        if (skips_dense(context, n)) continue;
         std::vector<float> values(3 * n * n);
         for (Index i = 0; i < 3 * n; ++i) values[i * n + i % n] = 1;
         values[n * n + (n - 3) * (n + 1)] = 0;
@@ -130,7 +129,7 @@ TEST_SUITE("solve") {
   }
 
   TEST_CASE_TEMPLATE("zero pivots and pivots lost in rounding are flagged", T, ALL_SCALARS) {
-    for_each_target([](const weft::Context& context) {
+    for_each_dense_target([](const weft::Context& context) {
       if (!can_run<T>(context)) return;
       const auto of = [](std::initializer_list<double> reals) {
         std::vector<T> values;

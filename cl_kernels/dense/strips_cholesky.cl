@@ -39,13 +39,16 @@ INLINE int factor_strip(Team* team, Room room, Panel panel, int first, int step)
     }
   }
   team_sync();
+  FOR_STRIP (k) {
+    if (k % GROUP_SIZE == my_rank() && k < strip.cols)
+      set_one(strip, k, k, from_reals(roots[k].value));
+  }
   FOR_MY_ROWS (row, strip) {
     Value a[STRIP];
     FOR_STRIP (k) a[k] = rows_at(strip, row, k);
     FOR_STRIP (k) {
       a[k] = scaled(reduced(a, head[k], k), roots[k].reciprocal);
-      set_rows_if(row_numbers(row) >= k, strip, row, k,
-                  choose(row_numbers(row) == k, from_reals(roots[k].value), a[k]));
+      set_rows_if(row_numbers(row) > k, strip, row, k, a[k]);
     }
   }
   team_sync();

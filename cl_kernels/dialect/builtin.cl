@@ -6,7 +6,11 @@
 #endif
 #define UNROLL _Pragma("unroll")
 #define ROLLED _Pragma("unroll 1")
+#if defined(__CUDACC__) && MOST_REGISTERS
+#define GROUPS_OF(size) __attribute__((launch_bounds(size, 65536 / MOST_REGISTERS / size)))
+#else
 #define GROUPS_OF(size) __attribute__((reqd_work_group_size(size, 1, 1)))
+#endif
 #define PASTE_TOKENS(a, b) a##b
 #define PASTE(a, b) PASTE_TOKENS(a, b)
 #define CEIL_DIV(a, b) (((a) + (b)-1) / (b))

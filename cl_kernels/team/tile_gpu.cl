@@ -28,7 +28,11 @@ INLINE int my_col(int col) {
   return (uint)get_local_id(0) / TEAM_ROWS % TEAM_COLS + col * TEAM_COLS;
 }
 
-INLINE int panel_depth(Window left) { return DEPTH; }
+// These need no window here. To pass one in every unrolled step takes NVIDIA's OpenCL half a
+// minute.
+#define panel_depth(left) DEPTH
+#define left_strip(panels, left, strip, step) from_left_panel(panels, strip, step)
+#define right_value(panels, right, step, col) from_right_panel(panels, step, col)
 
 // Lets the group read what it has stored.
 INLINE void share_stores(void) { barrier(CLK_GLOBAL_MEM_FENCE); }
@@ -38,12 +42,12 @@ INLINE void stage_panels(local Scratch* panels, Window left, Window right, bool 
   stage(panels, left, right, true);
 }
 
-INLINE Value left_strip(local const Scratch* panels, Window left, int strip, int step) {
+INLINE Value from_left_panel(local const Scratch* panels, int strip, int step) {
   local const Element* column = &panels->at[my_team() * TEAM_PITCH + step * LEFT_PITCH];
   return from_left_run(column + my_row(strip - strip % LEFT_RUN), strip % LEFT_RUN);
 }
 
-INLINE Value right_value(local const Scratch* panels, Window right, int step, int col) {
+INLINE Value from_right_panel(local const Scratch* panels, int step, int col) {
   return from_right_run(
       &panels->at[my_team() * TEAM_PITCH + RIGHT_START + my_col(col) * RIGHT_PITCH], step);
 }

@@ -22,11 +22,11 @@ void check_shapes(std::span<const Shape> shapes) {
 
 RaggedShapes::RaggedShapes(std::span<const Shape> shapes, Index start)
     : count_(std::ssize(shapes)),
-      sides_(
-          std::make_unique_for_overwrite<Side[]>(2 * count_)),  // NOLINT(modernize-avoid-c-arrays)
+      // NOLINTNEXTLINE(modernize-avoid-c-arrays)
+      low_(std::make_unique_for_overwrite<std::uint16_t[]>(2 * count_)),
       offsets_(count_ / offset_period + 1) {
-  Side* const all_rows = sides_.get();
-  Side* const all_cols = all_rows + count_;
+  std::uint16_t* const all_rows = low_.get();
+  std::uint16_t* const all_cols = all_rows + count_;
   // Unsigned, so that bad shapes wrap around until they are refused below.
   std::uint64_t offset = start;
   std::uint64_t longest = 0;
@@ -39,8 +39,8 @@ RaggedShapes::RaggedShapes(std::span<const Shape> shapes, Index start)
     for (Index entry = first; entry < end; ++entry) {
       const std::uint64_t rows = shapes[entry].rows;
       const std::uint64_t cols = shapes[entry].cols;
-      all_rows[entry] = static_cast<Side>(rows);
-      all_cols[entry] = static_cast<Side>(cols);
+      all_rows[entry] = static_cast<std::uint16_t>(rows);
+      all_cols[entry] = static_cast<std::uint16_t>(cols);
       offset += rows * cols;
       longest |= rows | cols;
     }
@@ -49,6 +49,11 @@ RaggedShapes::RaggedShapes(std::span<const Shape> shapes, Index start)
   if (bound > side_limit || bound * bound * static_cast<double>(count_) > 0x1p48)
     check_shapes(shapes);
   side_bound_ = static_cast<Index>(longest);
+  if (longest >> 16 == 0) return;
+  for (const auto side : {&Shape::rows, &Shape::cols}) {
+    for (const Shape& shape : shapes)
+      high_.push_back(static_cast<std::uint16_t>(shape.*side >> 16));
+  }
 }
 
 RaggedShapes::RaggedShapes(std::span<const Shape> shapes, std::vector<Index> offsets,

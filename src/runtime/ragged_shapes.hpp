@@ -13,13 +13,27 @@
 
 namespace weft::detail {
 
+/// The rows of some entries, or their columns. Programs may make new shapes for each call, and the
+/// time for that goes into memory traffic; so the upper halves are there only if one is not zero.
+struct Sides {
+  Index operator[](Index entry) const {
+    if (low == nullptr) return all;
+    return high == nullptr ? low[entry] : low[entry] + Index{high[entry]} * 65536;
+  }
+  Sides from(Index entry) const { return {low + entry, high == nullptr ? high : high + entry}; }
+  bool is_narrow() const { return low != nullptr && high == nullptr; }
+
+  const std::uint16_t* low = nullptr;
+  const std::uint16_t* high = nullptr;
+  Index all = 0;  ///< Of uniform entries, which have no arrays.
+};
+
 /// The entries of a ragged batch, and what calls have worked out from them.
 class RaggedShapes {
  public:
-  /// A number of rows or columns.
-  using Side = std::uint32_t;
+  /// The most rows or columns in an entry.
   static constexpr Index side_limit = (Index{1} << 31) - 1;
-  /// Packed entries keep only every so many offsets, as programs may make new shapes for each call.
+  /// Packed entries keep only every so many offsets.
   static constexpr Index offset_period = 32;
   /// Says all that a result depends on, beside these shapes.
   using Key = std::vector<Index>;
@@ -31,8 +45,8 @@ class RaggedShapes {
   RaggedShapes(std::span<const Shape> shapes, std::vector<Index> offsets,
                std::vector<Index> leadings);
 
-  const Side* rows() const { return sides_.get(); }
-  const Side* cols() const { return sides_.get() + count_; }
+  Sides rows() const { return {low_.get(), high_.empty() ? nullptr : high_.data()}; }
+  Sides cols() const { return rows().from(count_); }
   /// No side is longer, and one is over half as long.
   Index side_bound() const { return side_bound_; }
   bool is_scattered() const { return !leadings_.empty(); }
@@ -41,8 +55,9 @@ class RaggedShapes {
   Index offset(Index entry) const {
     if (is_scattered()) return offsets_[entry];
     Index found = offsets_[entry / offset_period];
-    for (Index at = entry - entry % offset_period; at < entry; ++at)
-      found += Index{rows()[at]} * cols()[at];
+    const Sides down = rows();
+    const Sides across = cols();
+    for (Index at = entry - entry % offset_period; at < entry; ++at) found += down[at] * across[at];
     return found;
   }
   /// Stands for these shapes in the keys of others; never used twice.
@@ -82,7 +97,8 @@ class RaggedShapes {
 
   Index count_;
   /// Not a vector, whose zeros would take a pass to write.
-  std::unique_ptr<Side[]> sides_;  // NOLINT(modernize-avoid-c-arrays)
+  std::unique_ptr<std::uint16_t[]> low_;  // NOLINT(modernize-avoid-c-arrays)
+  std::vector<std::uint16_t> high_;
   Index side_bound_ = 0;
   std::vector<Index> offsets_;
   std::vector<Index> leadings_;

@@ -109,7 +109,7 @@ bool Runtime::inspect(std::span<const Use> inputs, bool may_be_unwritten, const 
   const Lock lock(mutex_);
   if (may_be_unwritten) survey_inputs(inputs);
   const auto is_poisoned = [](const Use& use) {
-    return use.storage->tracker.is_poisoned(use.region);
+    return !use.region.empty() && use.storage->tracker.is_poisoned(use.region);
   };
   return executor_.may_poison() ||
          (executor_.has_ever_failed() && std::ranges::any_of(inputs, is_poisoned));

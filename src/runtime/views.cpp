@@ -75,8 +75,7 @@ Device home_of(const BatchView& view) { return first_home(view); }
 std::string to_string(Shape shape) { return fmt::format("{} x {}", shape.rows, shape.cols); }
 
 Index first_difference(Sides a, Sides b, Index count) {
-  if (a.each != nullptr && b.each != nullptr && std::equal(a.each, a.each + count, b.each))
-    return count;
+  if (a.is_narrow() && b.is_narrow() && std::equal(a.low, a.low + count, b.low)) return count;
   Index entry = 0;
   while (entry < count && a[entry] == b[entry]) ++entry;
   return entry;

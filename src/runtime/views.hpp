@@ -42,16 +42,9 @@ inline Shape shape_at(const BatchView& view, Index entry) {
   return view.transposed ? Shape(stored.cols, stored.rows) : stored;
 }
 
-/// The rows of all entries, or their columns.
-struct Sides {
-  Index operator[](Index entry) const { return each != nullptr ? each[entry] : all; }
-
-  const RaggedShapes::Side* each = nullptr;
-  Index all = 0;
-};
 inline Sides stored_sides(const BatchView& view, bool cols) {
   if (!view.ragged) return {.all = cols ? view.shape.cols : view.shape.rows};
-  return {(cols ? view.ragged->cols() : view.ragged->rows()) + view.first_entry};
+  return (cols ? view.ragged->cols() : view.ragged->rows()).from(view.first_entry);
 }
 inline Sides rows_of(const BatchView& view) { return stored_sides(view, view.transposed); }
 inline Sides cols_of(const BatchView& view) { return stored_sides(view, !view.transposed); }

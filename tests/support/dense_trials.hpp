@@ -55,22 +55,38 @@ std::vector<Trial> dense_trials(bool is_thorough) {
   return trials;
 }
 
+/// The few that a simulator has time for. With 16 KiB of local memory the larger take several
+/// panels, and the tall one takes scratch memory.
+inline std::vector<Trial> simulated_trials() {
+  std::vector<Trial> trials;
+  for (const Index options : {0, 2, 5, 13}) {
+    trials.push_back(uniform_trial(5, draw(3, 4), draw(2, 4), 2));
+    trials.back().options = options;
+    trials.push_back(uniform_trial(1, draw(33, 35), options == 2 ? 44 : 33, 3));
+    trials.back().options = options;
+  }
+  trials.push_back({{{3, 2, 1, 1}, {0, 0, 1, 1}, {2, 3, 2, 1}, {3, 2, 1, 1}, {33, 9, 2, 1}},
+                    Packing::scattered});
+  trials.push_back(uniform_trial(1, 60, 17, 1));
+  trials.back().options = 0;
+  return trials;
+}
+
 /// Calls `check(context, trial)` on every target. Compiles are slow on a CPU, where a sample has
 /// only the types whose BLAS letters are in `sample`, and only the first of them gets kernels of
 /// its own.
 template <class T>
 void for_each_dense_trial(std::string_view sample, const auto& check) {
   const std::size_t place = sample.find(reference::for_type<T>('s', 'd', 'c', 'z'));
-  for_each_target([&](const weft::Context& context) {
-    const bool has_all = full() || context.device(0).description().kind != weft::DeviceKind::cpu;
+  for_each_dense_target([&](const weft::Context& context) {
+    const weft::DeviceKind kind = context.device(0).description().kind;
+    const bool has_all = full() || kind != weft::DeviceKind::cpu;
     if (!can_run<T>(context) || (!has_all && place == std::string_view::npos)) return;
-    for (Trial& trial : dense_trials<T>(has_all || place == 0)) {
+    for (const Trial& trial : kind == weft::DeviceKind::simulator
+                                  ? simulated_trials()
+                                  : dense_trials<T>(has_all || place == 0)) {
       INFO(trial.name());
-      const auto is_skipped = [&](const auto& size) {
-        return skips_dense(context, std::max(size[0], size[1]));
-      };
-      if (trial.packing != Packing::uniform) std::erase_if(trial.sizes, is_skipped);
-      if (!is_skipped(trial.sizes.front())) check(context, trial);
+      check(context, trial);
     }
   });
 }

@@ -118,11 +118,13 @@ void for_each_target(const std::function<void(const weft::Context&)>& test) {
   }
 }
 
-bool skips_dense(const weft::Context& context, Index side) {
-  const weft::backend::DeviceInfo& info =
-      context.buffer<float>(0).view().storage->runtime().info(0);
-  return !full() && side > 32 && info.description.kind == weft::DeviceKind::cpu &&
-         info.mapping != weft::backend::Mapping::cpu;
+void for_each_dense_target(const std::function<void(const weft::Context&)>& test) {
+  for_each_target([&](const weft::Context& context) {
+    const bool is_portable = &context == targets().back().context.get();
+    const weft::DeviceKind kind = context.device(0).description().kind;
+    if (!is_portable || (kind != weft::DeviceKind::cpu && kind != weft::DeviceKind::simulator))
+      test(context);
+  });
 }
 
 Index kernels_loaded(const weft::Context& context) {

@@ -54,9 +54,9 @@ const weft::Context& context();
 /// WEFT_DEVICES as it is, and the first as if it were a GPU that weft knows nothing about.
 void for_each_target(const std::function<void(const weft::Context&)>& test);
 
-/// Whether to skip dense matrices of this side. For those beyond registers a CPU takes up to a
-/// minute to compile the GPU mapping, so a sample has one test of that.
-bool skips_dense(const weft::Context& context, Index side);
+/// The same for the dense kernels. POCL takes minutes to compile their GPU mapping, or aborts, so
+/// the suite `simulated` runs that on Oclgrind.
+void for_each_dense_target(const std::function<void(const weft::Context&)>& test);
 
 /// How many kernels the first device has, whether they were compiled or came from the cache.
 Index kernels_loaded(const weft::Context& context);

@@ -64,10 +64,11 @@ Blocking blocking_for_reduction(const BlockLaunch& launch, const backend::Device
         8 * reduced_block.rows / power_of_two_above(std::min(rows, reduced_block.rows));
   } else {
     const Index group = power_of_two_below(gpu_group_size(device));
-    loads = std::min<Index>(
-        power_of_two_above(rows),
-        launch.routine == Routine::norm && launch.type.bytes < (rows < 1024 ? 16 : 8) ? 8 : 4);
-    if (fit == Fit::exact && rows * launch.type.bytes < 128) blocking.prefetch_bytes = 2 * mebibyte;
+    loads = std::min<Index>(power_of_two_above(rows),
+                            launch.routine != Routine::norm || launch.type.bytes == 16 ? 4
+                            : rows < 1024                                              ? 8
+                                                                                       : 16);
+
     team_size = std::min(power_of_two_above(rows) / loads, group);
     if (fit == Fit::exact) loads = std::min(loads, ceil_div(rows, team_size));
     blocking.teams = blocking.group_entries = launch.is_ragged ? 1 : group / team_size;

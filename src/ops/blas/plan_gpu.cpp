@@ -85,9 +85,13 @@ Tiling tiling_for_gemv(const BlockLaunch& launch, Fit fit, const Cutter& cut, In
 }
 
 /// A work-item has whole rows of a sweep.
-Tiling tiling_for_triangle(const BlockLaunch& launch, Fit fit, const Cutter& cut, Index side) {
+Tiling tiling_for_triangle(const BlockLaunch& launch, backend::Api api, Fit fit, const Cutter& cut,
+                           Index side) {
   const Problem& problem = launch.problem;
-  const Index most_in_one_sweep = is_complex(launch.type) ? side / 2 : side - launch.type.bytes / 8;
+  // NVIDIA's OpenCL takes half a minute to compile a whole side.
+  const Index most_for_real =
+      api == backend::Api::cuda ? side - launch.type.bytes / 8 : side * 3 / 4;
+  const Index most_in_one_sweep = is_complex(launch.type) ? side / 2 : most_for_real;
   if (fit == Fit::exact && problem.n <= most_in_one_sweep)
     return {cut(problem.m, side), problem.n, problem.n, 1, problem.n};
   // Several wider sweeps take long to compile, and too many registers.
@@ -102,7 +106,7 @@ Tiling tiling_for(const BlockLaunch& launch, const backend::DeviceInfo& device, 
                   Index chunk) {
   const Index side = device.local_bytes < 32 * kibibyte || device.max_group < 256 ? 16 : 32;
   const Cutter cut(launch, fit, chunk);
-  if (is_triangular(launch.routine)) return tiling_for_triangle(launch, fit, cut, side);
+  if (is_triangular(launch.routine)) return tiling_for_triangle(launch, device.api, fit, cut, side);
   if (launch.routine == Routine::combine) {
     const Index cols = cut(launch.problem.n, side);
     return {cut(launch.problem.m, side), cols, cols, 1, even_part(cols, 8)};

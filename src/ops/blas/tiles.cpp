@@ -26,7 +26,7 @@ struct Listing {
   };
   enum class Notes : Word { none, diagonal_of_a, diagonal_of_c, link };
 
-  Word entries, runs, tiles;
+  Word entries, runs, tiles, halves;
 
   std::array<Operand, 3> operands;
   Word multiplies, reduces;
@@ -69,17 +69,28 @@ class Runs {
     }
   }
 
+  /// The halves of 16 bits that a size takes.
+  Index halves() const {
+    return std::ranges::any_of(
+               sizes_, [](Sides sides) { return sides.high != nullptr || sides.all > 65535; })
+               ? 2
+               : 1;
+  }
   Index bytes() const {
-    return static_cast<Index>(list.size() * sizeof(Run) + 3 * entries_.size() * sizeof(Word));
+    return std::ssize(list) * Index{sizeof(Run)} + 6 * halves() * entries_.size();
   }
 
-  /// The runs, and then every m, every n and every k.
+  /// The runs, and then the low halves of every m, every n and every k; then any high ones.
   void write(std::byte* memory) const {
-    auto* next =
-        reinterpret_cast<Word*>(std::ranges::copy(list, reinterpret_cast<Run*>(memory)).out);
-    for (const Sides& sides : sizes_) {
-      next = sides.each != nullptr ? std::copy_n(sides.each + entries_.begin, entries_.size(), next)
-                                   : std::fill_n(next, entries_.size(), word(sides.all));
+    auto* next = reinterpret_cast<std::uint16_t*>(
+        std::ranges::copy(list, reinterpret_cast<Run*>(memory)).out);
+    for (Index half = 0; half < halves(); ++half) {
+      for (const Sides& sides : sizes_) {
+        const std::uint16_t* from = half == 0 ? sides.low : sides.high;
+        next = from != nullptr ? std::copy_n(from + entries_.begin, entries_.size(), next)
+                               : std::fill_n(next, entries_.size(),
+                                             static_cast<std::uint16_t>(sides.all >> 16 * half));
+      }
     }
   }
 
@@ -92,14 +103,13 @@ class Runs {
     const Word rows = word(largest_.rows);
     const Word cols = word(largest_.cols);
     Word sum = 0;
-    if (m.each != nullptr && n.each != nullptr && std::has_single_bit(rows) &&
-        std::has_single_bit(cols)) {
+    if (m.is_narrow() && n.is_narrow() && std::has_single_bit(rows) && std::has_single_bit(cols)) {
       // A GPU's usual tiles. This loop runs in vectors; the other would take longer than all else.
       const int down = std::countr_zero(rows);
       const int across = std::countr_zero(cols);
       for (Index at = entries.begin; at < entries.end; ++at)
-        sum += std::max(((m.each[at] + rows - 1) >> down) * ((n.each[at] + cols - 1) >> across),
-                        least_);
+        sum +=
+            std::max(((m.low[at] + rows - 1) >> down) * ((n.low[at] + cols - 1) >> across), least_);
       return sum;
     }
     for (Index at = entries.begin; at < entries.end; ++at)
@@ -157,7 +167,7 @@ Listing listing_for(const Job& job, Index entries, const Runs& runs) {
   Listing listing{word(entries),
                   word(runs.list.size()),
                   word(runs.tiles),
-
+                  word(runs.halves()),
                   {operand(job.a), operand(job.b), operand(job.c)},
                   word(is_product(job.routine)),
                   word(is_reduction(job.routine))};

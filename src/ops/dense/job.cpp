@@ -191,14 +191,15 @@ Event run(Runtime& runtime, const Call& call, const DenseJob& job, Placement pla
                          operations, placement, reach);
 
   Launches launches(runtime, call);
-  std::vector<Use> inputs;
-  if (shares.size() > 1 || is_ragged(job) ||
-      (!shares.empty() && std::min(job.a.shape.rows, job.a.shape.cols) > most_in_registers)) {
-    // A refusal must come before the first of several launches has changed anything.
-    for (const BatchView* view : {&job.a, &job.b, job.work == Work::solve ? &job.notes : &job.b}) {
-      if (view->storage) inputs.push_back(use_of(*view, {0, view->count}, Mode::read));
-    }
-    if (!runtime.is_recording()) runtime.inspect(inputs, true, call);
+  const bool may_take_several =
+      shares.size() > 1 || is_ragged(job) || job.a.shape.rows > most_in_registers;
+  if (may_take_several && !runtime.is_recording()) {
+    // A refusal must come before the first launch has changed anything.
+    const Interval all{0, job.a.count};
+    const std::array inputs = {
+        use_of(job.a, all, Mode::read), use_if_there(job.b, all, Mode::read),
+        job.work == Work::solve ? use_if_there(job.notes, all, Mode::read) : Use{}};
+    runtime.inspect(inputs, true, call);
   }
   std::map<int, DenseLaunches> on_devices;
   for (const Share& share : shares)

@@ -41,6 +41,9 @@ struct Allowance {
 Index kibibytes_for(const DenseLaunch& launch) {
   const Index column_bytes = launch.problem.rows * launch.type.bytes;
   if (column_bytes > 1280) return 56;
+  if (launch.work == Work::factor_and_solve && launch.problem.sides <= strip)
+    return column_bytes * launch.problem.cols <= 36 * kibibyte && launch.method == Method::lu ? 44
+                                                                                              : 28;
   if (launch.work != Work::factor) return 44;
   return column_bytes <= 640 ? 20 : launch.method == Method::cholesky ? 44 : 28;
 }
@@ -62,9 +65,9 @@ Index group_for(const DenseLaunch& launch, const backend::DeviceInfo& device, bo
     return std::min<Index>(power_of_two_below(device.max_group), 64);
   if (!is_tuned) return 256;
   const Index column_bytes = launch.problem.rows * launch.type.bytes;
-  const Index most_for_a_warp = launch.work == Work::factor     ? 512
-                                : launch.problem.sides <= strip ? 384
-                                                                : 256;
+  const Index most_for_a_warp = launch.work == Work::factor || launch.method == Method::qr ? 512
+                                : launch.problem.sides <= strip                            ? 384
+                                                                                           : 256;
   return (column_bytes <= most_for_a_warp ? 32 : column_bytes <= 1280 ? 64 : 128);
 }
 

@@ -1,0 +1,30 @@
+// The portable GPU mapping on Oclgrind, which finds races, overruns and divergent barriers.
+#include <fmt/core.h>
+
+#include "support/process.hpp"
+#include "support/testing.hpp"
+
+namespace testing {
+namespace {
+
+/// Oclgrind exits with 0 whatever it finds, so the output ends with its log.
+Outcome simulate(const std::string& filter) {
+  return run(fmt::format(
+      R"(env -u WEFT_TEST_FULL WEFT_DEVICES=opencl:0 oclgrind --data-races --local-mem-size 16384 --log log "$BUILD/tests/weft-tests" {} &&
+         echo "Log: [$(cat log)]")",
+      filter));
+}
+
+TEST_SUITE("simulated") {
+  TEST_CASE("the dense kernels are right, and have no races") {
+    const Outcome outcome = simulate(fmt::format(
+        "-ts=lu,solve,cholesky,qr '-tc=*with any*{0},any*{0},from factors?*{0},least*{0}'",
+        full() ? ">" : "<double>"));
+    INFO(outcome.output);
+    CHECK(outcome.has(full() ? "24 passed, 0 failed" : "6 passed, 0 failed"));
+    CHECK(outcome.has("Log: []"));
+  }
+}
+
+}  // namespace
+}  // namespace testing
