@@ -4,10 +4,12 @@
 // Entries are shared out as in factor_rows.cl. A team takes SIDES right-hand sides at a time.
 #include "dense/rows.cl"
 
-// Returns the code of Status, and prepares the division by each pivot.
-INLINE Ints examine_pivots(const Team* team, Value (*a)[MY_ROWS], int steps, Divisor* divisors) {
+// Returns the code of Status, and prepares the division by each pivot. `worst` is the verdict so
+// far.
+INLINE Ints examine_pivots(const Team* team, Value (*a)[MY_ROWS], int steps, Ints worst,
+                           Divisor* divisors) {
   const Real tolerance = pivot_tolerance(team->rows);
-  Ints worst = SOUND;
+
   FOR_ROWS_ABOVE (r, team, steps) {
     const int k = position_of(team, r);
     Reals error = 0;
@@ -114,13 +116,14 @@ kernel GROUPS_OF(GROUP_SIZE) void solve_rows(global const Element* restrict matr
     load_rows(&team, a, COLS, adjoint_if(turns, window));
 #if FACTORED
     share_factors(&team, a);
-    if (METHOD != CHOLESKY) load_notes(&team, mine, notes);
+    const Ints verdict = METHOD == CHOLESKY ? SOUND : load_notes(&team, mine, notes);
 #else
     factor(&team, a, window, operand_of(mine, OF_X, solutions));
     if (METHOD == QR) share_factors(&team, a);
+    const Ints verdict = SOUND;
 #endif
     Divisor divisors[MY_ROWS];
-    const Ints code = examine_pivots(&team, a, parts.examines ? team.cols : 0, divisors);
+    const Ints code = examine_pivots(&team, a, parts.examines ? team.cols : 0, verdict, divisors);
     if (parts.examines && first_side(mine.problem) == 0) store_status(mine, report, code);
 
     ROLLED

@@ -13,11 +13,12 @@ INLINE Real size_at(Room room, Window factors, int row, int col) {
 }
 
 // Returns the code of Status, and notes each pivot's Divisor, as the solve needs it. Without
-// `sums_errors`, it finds only those that have failed.
-INLINE int examine_pivots(Team* team, Room room, Window factors, Parts parts, bool sums_errors) {
+// `sums_errors`, it finds only those that have failed. `worst` is this work-item's verdict so far.
+INLINE int examine_pivots(Team* team, Room room, Window factors, Parts parts, bool sums_errors,
+                          int worst) {
   const Real tolerance = pivot_tolerance(factors.rows);
   const int steps = parts.examines ? room.notes.rows : 0;
-  int worst = FIRST_LANE(SOUND);
+
   for (int first = my_rank() * WIDTH; first < steps; first += GROUP_SIZE * WIDTH) {
     Real errors[WIDTH] = {0};
     const int end = sums_errors ? min(first + WIDTH, steps) - 1 : 0;
@@ -48,13 +49,14 @@ INLINE Panel factor_strip_at(Room room, Window factors, int k, int row, int end)
   return fetch(room, 0, part_of(factors, row, k, end - row, cols));
 }
 
-// With the lower triangle of this order.
-INLINE void substitute_down(Room room, Window factors, int order, bool is_unit, Panel x) {
-  x.rows = order;
+// With the lower triangle of this order. If `x` is the identity's columns from `unit` on, and that
+// is not negative, its zeros are skipped.
+INLINE void substitute_down(Room room, Window factors, int order, bool is_unit, Panel x, int unit) {
   ROLLED
-  for (int k = 0; k < order; k += STRIP) {
-    eliminate(rest_of(x, k, 0), factor_strip_at(room, factors, k, k, order), is_unit,
-              rest_of(room.notes, k, 0));
+  for (int k = max(unit, 0); k < order; k += STRIP) {
+    const int cols = unit < 0 ? x.cols : min(x.cols, k + STRIP - unit);
+    eliminate(part_of_panel(x, k, 0, order - k, cols), factor_strip_at(room, factors, k, k, order),
+              is_unit, rest_of(room.notes, k, 0));
   }
 }
 
@@ -69,53 +71,57 @@ INLINE void substitute_up(Room room, Window factors, int order, bool is_unit, Pa
 }
 
 // A part that is left out has no steps, as POCL gets conditional barriers wrong.
-INLINE void solve_sides(Room room, Window factors, Parts parts, Panel x) {
+INLINE void solve_sides(Room room, Window factors, Parts parts, Panel x, int unit) {
   const int order = parts.substitutes ? room.notes.rows : 0;
   const int noted = parts.applies_notes ? room.notes.rows : 0;
 #if METHOD == LU
   const Window triangles = adjoint_if(parts.adjoint, factors);
-  exchange_as_noted(room, x, 0, parts.adjoint || parts.from_identity ? 0 : noted, false);
+  exchange_as_noted(room, x, 0, parts.adjoint || unit >= 0 ? 0 : noted, false);
   team_sync();
-  substitute_down(room, triangles, order, !parts.adjoint, x);
+  substitute_down(room, triangles, order, !parts.adjoint, x, unit);
   substitute_up(room, triangles, order, parts.adjoint, x);
   exchange_as_noted(room, x, 0, parts.adjoint ? noted : 0, true);
   team_sync();
 #elif METHOD == CHOLESKY
-  substitute_down(room, factors, order, false, x);
+  substitute_down(room, factors, order, false, x, unit);
   substitute_up(room, adjoint_if(true, factors), order, false, x);
 #else
   ROLLED
   for (int k = 0; k < (parts.adjoint ? 0 : noted); k += STRIP)
     reflect(room, rest_of(x, k, 0), factor_strip_at(room, factors, k, k, x.rows), k, false);
   substitute_up(room, factors, parts.adjoint ? 0 : order, false, x);
-  substitute_down(room, adjoint_if(true, factors), parts.adjoint ? order : 0, false, x);
+  substitute_down(room, adjoint_if(true, factors), parts.adjoint ? order : 0, false, x, unit);
   ROLLED
   for (int k = PADDED(parts.adjoint ? noted : 0) - STRIP; k >= 0; k -= STRIP)
     reflect(room, rest_of(x, k, 0), factor_strip_at(room, factors, k, k, x.rows), k, true);
 #endif
 }
 
-// Puts the ones of the identity's columns from `first` on into zeros. To follow each one through
-// the `exchanges` is quicker than to make them.
-INLINE void set_identity(Room room, Panel x, int first, bool exchanges) {
-  FOR_MY_COLS (col, x) {
-    Ints rows = row_numbers(first + col);
+// Replaces the pivots by the number of the row that has come to each place, by way of `spare`.
+INLINE void note_origins(Panel notes, Panel spare, int count) {
+  for (int row = my_rank() * WIDTH; row < count; row += GROUP_SIZE * WIDTH) {
+    Ints rows = row_numbers(row);
     UNROLL_SOME
-    for (int k = 0; k < (exchanges ? room.notes.rows : 0); ++k)
-      rows = exchanged(rows, k, pivots_in(room.notes)[k]);
-    for (int lane = 0; lane < min(x.cols - col, WIDTH); ++lane)
-      set_one(x, LANE(rows, lane), col + lane, real_value(1));
+    for (int k = count - 1; k >= 0; --k) rows = exchanged(rows, k, pivots_in(notes)[k]);
+    for (int lane = 0; lane < WIDTH; ++lane) pivots_in(spare)[row + lane] = LANE(rows, lane);
   }
+  team_sync();
+  FOR_EACH (row, count) pivots_in(notes)[row] = pivots_in(spare)[row];
 }
 
-INLINE void load_notes(Panel held, global const Note* notes, int count) {
+// Returns the verdict on this work-item's share: a pivot's row must be from its own on.
+INLINE int load_notes(Panel held, global const Note* notes, int count) {
+  int verdict = FIRST_LANE(SOUND);
   FOR_EACH (k, count) {
 #if METHOD == QR
     set_one(held, k, 0, value_of(notes[k]));
 #else
-    pivots_in(held)[k] = clamp(notes[k], 1, held.rows) - 1;
+    const int pivot = clamp(notes[k], k + 1, held.rows);
+    if (pivot != notes[k]) verdict = min(verdict, k);
+    pivots_in(held)[k] = pivot - 1;
 #endif
   }
+  return verdict;
 }
 
 // B and X may be one array.
@@ -139,20 +145,32 @@ kernel GROUPS_OF(GROUP_SIZE) void solve_strips(global const Element* matrices,
   const Room room = room_for(&team, p.rows, steps_in(p));
 #if FACTORED
   const Window factors = a;
-  load_notes(room.notes, notes + place_of(mine, OF_NOTES, 0),
-             METHOD != CHOLESKY && parts.applies_notes ? room.notes.rows : 0);
+  const bool has_notes = METHOD == LU || (METHOD == QR && parts.applies_notes);
+  const int verdict =
+      load_notes(room.notes, notes + place_of(mine, OF_NOTES, 0), has_notes ? room.notes.rows : 0);
 #else
   const Strides packed = {0, 1, p.rows};
   const Window factors = window_at(slot, packed, 0, 0, 0, 0, 1, a.rows, a.cols);
   team.solutions = operand_of(mine, OF_X, solutions);
   factor(&team, a, factors, KEEPS);
+  const int verdict = FIRST_LANE(SOUND);
 #endif
   team_sync();
-  const int code = examine_pivots(&team, room, factors, parts, first_side(p) == 0);
+  const int code = examine_pivots(&team, room, factors, parts, first_side(p) == 0,
+                                  parts.examines ? verdict : FIRST_LANE(SOUND));
   const Report report = {codes, flag, (bool)parts.flags_zeros};
   if (parts.examines && first_side(p) == 0 && my_rank() == 0) report_entry(report, mine, 0, code);
 
+  // For LU's inverse, the identity's columns are taken in the order that the exchanges would undo,
+  // so that it keeps its zeros above the diagonal; and each solution is stored where it belongs.
+  const Window out = operand_of(mine, OF_X, solutions);
+  const bool exchanges_first = METHOD == LU && parts.applies_notes && !parts.adjoint;
+  const bool reorders =
+      parts.from_identity && exchanges_first && parts.substitutes && !out.form.by_rows;
+  const bool keeps_zeros = parts.from_identity && (reorders || !exchanges_first);
   const int taken = KEEPS ? PADDED(p.cols) : STRIP;
+  if (METHOD == LU) note_origins(room.notes, rest_of(room.all, 0, taken), reorders ? p.rows : 0);
+
   ROLLED
   for (long side = first_side(p); side < end_side(p); side += room.all.cols - taken) {
     const int sides = (int)min(end_side(p) - side, (long)(room.all.cols - taken));
@@ -162,10 +180,10 @@ kernel GROUPS_OF(GROUP_SIZE) void solve_strips(global const Element* matrices,
     team_sync();
     load_panel(x, from);
     team_sync();
-    if (parts.from_identity)
-      set_identity(room, x, side, METHOD == LU && parts.applies_notes && !parts.adjoint);
+    FOR_EACH (col, parts.from_identity ? sides : 0) set_one(x, side + col, col, real_value(1));
     team_sync();
-    solve_sides(room, factors, parts, x);
-    store_panel(x, columns_of(operand_of(mine, OF_X, solutions), side, sides), code > 0);
+    solve_sides(room, factors, parts, x, keeps_zeros ? side : -1);
+    const Storing how = {code > 0, reorders, pivots_in(room.notes) + (reorders ? side : 0)};
+    store_panel(x, columns_of(out, reorders ? 0 : side, sides), how);
   }
 }

@@ -1,5 +1,5 @@
-// X = alpha X T, or if it SOLVES, X = alpha X T^-1, for a triangular T. X is both `a` and `c`, and
-// T is `b`. The host transposes a call that has T on the left.
+// X = alpha X T, or if it SOLVES, X = alpha X T^-1, for an UPPER or lower triangular T. X is both
+// `a` and `c`, and T is `b`. The host transposes a call that has T on the left.
 //
 // A team owns some whole rows of X, and a work-item whole rows of each sweep. The sweeps go in the
 // order that overwrites no column that is still needed. Each is a product with the columns outside
@@ -11,7 +11,7 @@ INLINE void finish_column(TEAM_POINTER(Scratch) panels, Window own, Window trian
                           bool unit_diagonal, Element alpha, Sum x[TILE_COLS][TILE_STRIPS]) {
   UNROLL
   for (int l = 0; l < TILE_COLS; ++l) {
-    if ((triangle.form.upper ? l >= j : l <= j) || l >= panel_depth(own)) continue;
+    if ((UPPER ? l >= j : l <= j) || l >= panel_depth(own)) continue;
     const Value factor = right_value(panels, triangle, l, j);
     UNROLL
     for (int i = 0; i < TILE_STRIPS; ++i) {
@@ -35,20 +35,19 @@ INLINE void finish_column(TEAM_POINTER(Scratch) panels, Window own, Window trian
 }
 
 INLINE void compute_block(TEAM_POINTER(Scratch) panels, Call call, Block block, Update update) {
-  const bool upper = block.b.form.upper;
   const int sweeps = CEIL_DIV(block.cols, SWEEP_COLS);
   const Update last_step = {SOLVES ? one_element() : update.alpha};
   Trickle trickle = start_prefetch(block.later, SWEEP_COLS * sweeps * (sweeps - 1) / 2);
   ROLLED
   for (int done = 0; done < sweeps; ++done) {
-    const int col = (upper == SOLVES ? done : sweeps - 1 - done) * SWEEP_COLS;
+    const int col = (UPPER == SOLVES ? done : sweeps - 1 - done) * SWEEP_COLS;
     const int cols = extent_from(col, block.cols, SWEEP_COLS);
-    const int outside = upper ? 0 : col + cols;
+    const int outside = UPPER ? 0 : col + cols;
 
     Sum x[TILE_COLS][TILE_STRIPS];
     clear_tile(x);
     add_product(panels, part_of(block.a, block.row, outside, block.rows, 0),
-                part_of(block.b, outside, col, 0, cols), upper ? col : block.cols - outside, true,
+                part_of(block.b, outside, col, 0, cols), UPPER ? col : block.cols - outside, true,
                 &trickle, x);
 
     const Window own = part_of(block.a, block.row, col, block.rows, cols);
@@ -56,7 +55,7 @@ INLINE void compute_block(TEAM_POINTER(Scratch) panels, Call call, Block block, 
     stage_panels(panels, own, triangle, true);
     UNROLL
     for (int turn = 0; turn < TILE_COLS; ++turn) {
-      const int j = upper ? turn : TILE_COLS - 1 - turn;
+      const int j = UPPER ? turn : TILE_COLS - 1 - turn;
       if (j < cols)
         finish_column(panels, own, triangle, j, call.problem.unit_diagonal, update.alpha, x);
     }

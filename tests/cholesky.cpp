@@ -73,6 +73,14 @@ TEST_SUITE("cholesky") {
     });
   }
 
+  TEST_CASE("factors from elsewhere may have a negative or tiny diagonal") {
+    const auto factors =
+        context().batch<float>(2, {2, 2}, std::vector<float>{-2, 0, 0, 1, 0x1p-80, 0, 0, 1});
+    const auto x = context().batch<float>(2, {2, 1}, std::vector<float>{8, 3, 0x1p-100, 3});
+    weft::solve(weft::Cholesky(Triangle::upper, factors), x);
+    CHECK(x.to_host() == std::vector<float>{2, 3, 0x1p60, 3});
+  }
+
   TEST_CASE("a matrix that is not square is refused") {
     check_error(ErrorCode::shape_mismatch, {"weft::cholesky", "3 x 4", "square"}, [] {
       weft::cholesky(Triangle::upper, context().batch<float>(1, {3, 4}));

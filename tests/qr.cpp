@@ -1,3 +1,4 @@
+#include "support/altered_device.hpp"
 #include "support/dense_trials.hpp"
 
 namespace testing {
@@ -118,6 +119,14 @@ TEST_SUITE("qr") {
     for_each_dense_target([](const weft::Context& context) {
       check_lstsq<float>(context, uniform_trial(2, 20000, 45, 3));
     });
+  }
+
+  TEST_CASE("a tall, thin entry of a ragged batch takes little scratch memory") {
+    const weft::Context small(
+        altered_runtime(selectors(1), [](auto& info) { info.max_allocation = Index{8} << 20; }));
+    Trial trial{{{30000, 2, 1, 1}, {4, 2, 1, 1}}, Packing::ragged};
+    trial.options = 0;
+    check_lstsq<float>(small, trial);
   }
 
   TEST_CASE("the factors are LAPACK's") {

@@ -114,6 +114,26 @@ TEST_SUITE("solve") {
                 [&] { return weft::Lu(factors, pivots.slice(0, 1)); });
   }
 
+  TEST_CASE("pivots that count from 0 are flagged") {
+    for (const int n : {3, 40}) {
+      Codes pivots(n);
+      std::iota(pivots.begin(), pivots.end(), 0);
+      const auto factors = context().batch<float>(1, {n, n}, random_values<float>(Index{n} * n));
+      const auto x = context().batch<float>(1, {n, 1}, random_values<float>(n));
+      weft::solve(weft::Lu(factors, context().buffer<std::int32_t>(pivots)), x);
+      check_error(ErrorCode::singular, {"wrong pivots", "out of range"}, [&] { x.to_host(); });
+    }
+  }
+
+  TEST_CASE("an entry that no device can hold is refused before any other has changed") {
+    const weft::Context small(
+        altered_runtime(selectors(1), [](auto& info) { info.max_allocation = Index{1} << 20; }));
+    const std::vector<float> values = random_values<float>(9 + Index{600} * 600);
+    const auto a = small.batch<float>(std::vector<Shape>{{3, 3}, {600, 600}}, values);
+    check_error(ErrorCode::out_of_memory, {"weft::lu"}, [&] { weft::lu(a); });
+    CHECK(a.to_host() == values);
+  }
+
   TEST_CASE("larger matrices are flagged too, and their neighbours are right") {
     for_each_dense_target([](const weft::Context& context) {
       for (const Index n : {40, 150, 260}) {

@@ -124,7 +124,7 @@ INLINE int factor(Team* team, Window from, Window to, bool keeps) {
       const int row = k - top + (METHOD == CHOLESKY ? STRIP : 0);
       apply_strip(room, rest_of(panel, row, k - first + STRIP), strip_at(panel, row, k - first), k);
     }
-    if (!keeps) store_panel(panel, part_of(to, top, first, rows, cols), false);
+    if (!keeps) store_panel(panel, part_of(to, top, first, rows, cols), as_it_is());
     first = is_all ? from.cols : first + cols;
   }
 #if METHOD == LU && !ALL_FIT

@@ -76,6 +76,6 @@ INLINE void finish_exchanges(Room room, Window factors) {
     const Panel panel = fetch(lower, 0, below);
     exchange_as_noted(room, part_of_panel(room.all, 0, 0, factors.rows, width), end, steps, false);
     team_sync();
-    store_panel(panel, below, false);
+    store_panel(panel, below, as_it_is());
   }
 }

@@ -180,9 +180,9 @@ INLINE Real pivot_tolerance(int rows) { return clamp(rows, 8, 32) * REAL_EPSILON
 #define SOUND (Ints) INT_MAX
 #define LOST (1 << 30)
 INLINE Ints verdict_on(Value pivot, Reals error, int k) {
-  const Reals size = METHOD == CHOLESKY ? part_at(pivot, 0) : magnitude(pivot);
+  const Reals size = magnitude(pivot);
   const Ints has_failed = METHOD == CHOLESKY ? !(size > 0) : size == 0;
-  const Ints is_lost = (METHOD == CHOLESKY ? size * size : size) <= error;
+  const Ints is_lost = (METHOD == CHOLESKY ? size * size : size) <= error && error > 0;
   return has_failed ? (Ints)k : is_lost ? (Ints)(LOST + k) : SOUND;
 }
 INLINE Ints code_of(Ints verdict) {

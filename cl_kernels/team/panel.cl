@@ -20,6 +20,20 @@ INLINE int pitch_for(int rows) { return PADDED(rows) / WIDTH | 1; }
 
 INLINE HeldInts pivots_in(Panel notes) { return (HeldInts)notes.at; }
 
+typedef struct {
+  bool has_failed;  // NaN is stored instead.
+  bool reorders;    // The window's columns for those of the panel are `targets`. It is not by rows.
+  HeldInts targets;
+} Storing;
+
+INLINE Storing as_it_is(void) {
+  const Storing how = {false, false};
+  return how;
+}
+
+// How far to the right of its own place a column is stored.
+INLINE int shift_of(Storing how, int col) { return how.reorders ? how.targets[col] - col : 0; }
+
 // The rows, or the columns, that this work-item takes WIDTH at a time; and its share of any items.
 #define FOR_MY_ROWS(row, panel) \
   ROLLED                        \

@@ -276,17 +276,25 @@ INLINE SharedRow reflector_products(const Team* team, const Value* column, int k
   return sums;
 }
 
-INLINE void load_notes(Team* team, Systems mine, global const Note* notes) {
+// Returns the verdict on them: a pivot's row must be from its own on.
+INLINE Ints load_notes(Team* team, Systems mine, global const Note* notes) {
   for (int lane = 0; lane < WIDTH; ++lane) {
     global const Note* own = notes + place_of(mine, OF_NOTES, min(lane, mine.entries - 1));
     for (int k = 0; k < steps_in(mine.problem); ++k) {
 #if METHOD == QR
       set_lane(&team->taus[k], lane, own + k);
 #else
-      ((INTEGER*)&team->pivots[k])[lane] = clamp(own[k], 1, team->rows) - 1;
+      ((INTEGER*)&team->pivots[k])[lane] = (INTEGER)own[k] - 1;
 #endif
     }
   }
+  Ints verdict = SOUND;
+  FOR_STEPS_BACK (k, METHOD == LU ? team->rows : 0) {
+    const Ints is_wrong = team->pivots[k] < k || team->pivots[k] >= team->rows;
+    team->pivots[k] = is_wrong ? (Ints)k : team->pivots[k];
+    verdict = is_wrong ? (Ints)k : verdict;
+  }
+  return verdict;
 }
 
 INLINE void store_notes(const Team* team, Systems mine, global Note* notes) {

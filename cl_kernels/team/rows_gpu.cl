@@ -204,14 +204,18 @@ INLINE SharedRow reflector_products(const Team* team, const Value* column, int k
   return team->shared + SUMS_START;
 }
 
-INLINE void load_notes(Team* team, Systems mine, global const Note* notes) {
+// Returns the verdict on them: a pivot's row must be from its own on.
+INLINE int load_notes(Team* team, Systems mine, global const Note* notes) {
   const int steps = mine.entries * steps_in(mine.problem);
   notes += place_of(mine, OF_NOTES, 0);
 #if METHOD == QR
   if (my_rank() < steps) team->taus[0] = value_of(notes[my_rank()]);
+  return SOUND;
 #else
   FOR_STEPS_BACK (k, steps)
     team->origin = exchanged(team->origin, k, clamp(notes[k], 1, team->rows) - 1);
+  const int k = my_rank();
+  return k < steps && (notes[k] <= k || notes[k] > team->rows) ? k : SOUND;
 #endif
 }
 

@@ -138,8 +138,7 @@ INLINE void load_panel(Panel panel, Window window) {
   }
 }
 
-// NaN instead, if it `has_failed`.
-INLINE void store_panel(Panel panel, Window window, bool has_failed) {
+INLINE void store_panel(Panel panel, Window window, Storing how) {
   const bool by_rows = window.form.by_rows;
   for (int col = 0; col < window.cols; col += WIDTH) {
     for (int row = 0; row < window.rows; row += WIDTH) {
@@ -148,8 +147,8 @@ INLINE void store_panel(Panel panel, Window window, bool has_failed) {
       Value cols[WIDTH];
       UNROLL
       for (int i = 0; i < WIDTH; ++i) {
-        cols[i] = has_failed ? not_a_number()
-                             : conjugated_if(window.conjugated, rows_at(panel, row, col + i));
+        cols[i] = how.has_failed ? not_a_number()
+                                 : conjugated_if(window.conjugated, rows_at(panel, row, col + i));
       }
       if (!is_stored(square, 0, WIDTH - 1)) {
         Value old[WIDTH];
@@ -162,7 +161,9 @@ INLINE void store_panel(Panel panel, Window window, bool has_failed) {
       UNROLL
       for (int i = 0; i < WIDTH; ++i) {
         if (i >= (by_rows ? square.rows : square.cols)) continue;
-        store_first(cols[i], square.origin + i * (by_rows ? square.step.row : square.step.col),
+        store_first(cols[i],
+                    by_rows ? element_at(square, 0, i, 0)
+                            : element_at(square, 0, 0, i + shift_of(how, col + i)),
                     by_rows ? square.cols : square.rows, false);
       }
     }

@@ -120,8 +120,7 @@ INLINE void load_panel(Panel panel, Window window) {
   }
 }
 
-// NaN instead, if it `has_failed`.
-INLINE void store_panel(Panel panel, Window window, bool has_failed) {
+INLINE void store_panel(Panel panel, Window window, Storing how) {
   if (window.rows == 0) return;
   FOR_MY_TURNS (turn, window.rows, window.cols) {
     const Window run = run_of(window, turn);
@@ -130,7 +129,8 @@ INLINE void store_panel(Panel panel, Window window, bool has_failed) {
       values[j] = conjugated_if(window.conjugated, one_at(panel, turn.row, turn.col + j));
     FOR_STRIP (j) {
       if (j < run.cols && is_stored(run, 0, j))
-        *element_at(run, 0, 0, j) = element_of(choose(has_failed, not_a_number(), values[j]));
+        *element_at(run, 0, 0, j + shift_of(how, turn.col + j)) =
+            element_of(choose(how.has_failed, not_a_number(), values[j]));
     }
   }
 }

@@ -34,6 +34,10 @@ std::vector<Trial> dense_trials(bool is_thorough) {
     add(1, 51, 140, 9);
   }
   trials.push_back(uniform_trial(2, 40, 0, 3));
+  // By columns, and with the option that inverts, in several panels.
+  trials.push_back(uniform_trial(2, 250, 41, 3));
+  trials.back().layouts = {};
+  trials.back().options = 2;
   trials.push_back(uniform_trial(1, draw(257, 290), draw(257, 290), draw(16, 40)));
   if (!is_thorough) return trials;
 

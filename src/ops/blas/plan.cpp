@@ -40,7 +40,7 @@ Problem fixed_part(const BlockLaunch& launch, Fit fit) {
                 fixed_part(given.c, true),
                 layouts ? given.reads_c : open_field,
                 open_field};
-  if (is_triangular(launch.routine)) fixed.b.form.upper = given.b.form.upper;
+
   return fixed;
 }
 
@@ -140,6 +140,7 @@ Plan plan_blocks(const BlockLaunch& launch, const backend::DeviceInfo& device) {
        {"MATRIX_UNITS", static_cast<Index>(blocking.uses_matrix_units)},
        {"RAGGED", static_cast<Index>(launch.is_ragged)},
        {"CHAINED", static_cast<Index>(launch.is_chained)},
+       {"UPPER", launch.problem.b.form.upper},
        {"SOLVES", static_cast<Index>(launch.routine == Routine::trsm)}});
   std::ranges::copy(blocking.macros, std::back_inserter(plan.variant.macros));
   make_exact(plan.variant, fixed_part(launch, fit));

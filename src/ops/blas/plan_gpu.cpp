@@ -85,13 +85,9 @@ Tiling tiling_for_gemv(const BlockLaunch& launch, Fit fit, const Cutter& cut, In
 }
 
 /// A work-item has whole rows of a sweep.
-Tiling tiling_for_triangle(const BlockLaunch& launch, backend::Api api, Fit fit, const Cutter& cut,
-                           Index side) {
+Tiling tiling_for_triangle(const BlockLaunch& launch, Fit fit, const Cutter& cut, Index side) {
   const Problem& problem = launch.problem;
-  // NVIDIA's OpenCL takes half a minute to compile a whole side.
-  const Index most_for_real =
-      api == backend::Api::cuda ? side - launch.type.bytes / 8 : side * 3 / 4;
-  const Index most_in_one_sweep = is_complex(launch.type) ? side / 2 : most_for_real;
+  const Index most_in_one_sweep = is_complex(launch.type) ? side / 2 : side - launch.type.bytes / 8;
   if (fit == Fit::exact && problem.n <= most_in_one_sweep)
     return {cut(problem.m, side), problem.n, problem.n, 1, problem.n};
   // Several wider sweeps take long to compile, and too many registers.
@@ -106,7 +102,7 @@ Tiling tiling_for(const BlockLaunch& launch, const backend::DeviceInfo& device, 
                   Index chunk) {
   const Index side = device.local_bytes < 32 * kibibyte || device.max_group < 256 ? 16 : 32;
   const Cutter cut(launch, fit, chunk);
-  if (is_triangular(launch.routine)) return tiling_for_triangle(launch, device.api, fit, cut, side);
+  if (is_triangular(launch.routine)) return tiling_for_triangle(launch, fit, cut, side);
   if (launch.routine == Routine::combine) {
     const Index cols = cut(launch.problem.n, side);
     return {cut(launch.problem.m, side), cols, cols, 1, even_part(cols, 8)};
@@ -132,16 +128,8 @@ bool can_copy_directly(const BlockLaunch& launch, const backend::DeviceInfo& dev
 
 Blocking blocking_for_panels(const BlockLaunch& launch, const backend::DeviceInfo& device,
                              Fit fit) {
-  Index chunk = chunk_of(launch, fit);
-  Tiling tiling = tiling_for(launch, device, fit, chunk);
-  // NVIDIA's OpenCL keeps such a tile in memory, unless its panels are staged in the simplest way.
-  bool copies_directly = false;
-  if (device.api == backend::Api::opencl && is_triangular(launch.routine) &&
-      tiling.tile_strips > 1) {
-    chunk = 1;
-    copies_directly = launch.type.bytes == 8 && can_copy_directly(launch, device, fit, chunk);
-    if (!copies_directly) tiling.tile_strips = 1;
-  }
+  const Index chunk = chunk_of(launch, fit);
+  const Tiling tiling = tiling_for(launch, device, fit, chunk);
   const Index team_rows = ceil_div(tiling.rows, tiling.tile_strips);
   const Index team_cols = ceil_div(tiling.cols, tiling.tile_cols);
   const Index team_size = team_rows * team_cols;
@@ -181,19 +169,11 @@ Blocking blocking_for_panels(const BlockLaunch& launch, const backend::DeviceInf
                            launch.problem.k <= 2 * tiling.depth;
   if (is_one_step && launch.problem.n > 1 && fit != Fit::loose && !launch.is_ragged)
     blocking.prefetch_bytes = 2 * mebibyte;
-  blocking.macros = {{"TILE_COLS", tiling.tile_cols},
-                     {"SWEEP_COLS", tiling.cols},
-                     {"DEPTH", tiling.depth},
-                     {"TEAM_ROWS", team_rows},
-                     {"TEAM_COLS", team_cols},
-                     {"CHUNK", chunk},
-                     {"LEFT_RUN", left_run},
-                     {"RIGHT_RUN", right_run},
-                     {"LEFT_PITCH", left_pitch},
-                     {"RIGHT_PITCH", right_pitch},
-                     {"RIGHT_START", right_start},
-                     {"TEAM_PITCH", team_pitch},
-                     {"COPIES_DIRECTLY", static_cast<Index>(copies_directly)}};
+  blocking.macros = {
+      {"TILE_COLS", tiling.tile_cols}, {"SWEEP_COLS", tiling.cols},  {"DEPTH", tiling.depth},
+      {"TEAM_ROWS", team_rows},        {"TEAM_COLS", team_cols},     {"CHUNK", chunk},
+      {"LEFT_RUN", left_run},          {"RIGHT_RUN", right_run},     {"LEFT_PITCH", left_pitch},
+      {"RIGHT_PITCH", right_pitch},    {"RIGHT_START", right_start}, {"TEAM_PITCH", team_pitch}};
   return blocking;
 }
 

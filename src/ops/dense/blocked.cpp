@@ -32,27 +32,30 @@ class Blocked {
   /// The scratch memory is made once, for up to `count` entries at a time.
   Blocked(DenseLaunches& launches, const DenseJob& job, Index count)
       : launches_(&launches), type_(type_of(job.a)) {
-    const auto make = [&](ElementType type, Shape shape) {
-      return launches.temporary(type, count, shape);
+    const auto make = [&](const char* role, ElementType type, Shape shape) {
+      return launches.temporary(role, type, count, shape);
     };
     const auto [rows, cols] = shape_at(job.a, 0);
     const Index sides = job.x.storage ? shape_at(job.x, 0).cols : 0;
     if (job.work == Work::factor_and_solve) {
-      factors_ = make(type_, {rows, cols});
-      notes_ = make(job.method == Method::qr ? type_ : element_type<std::int32_t>, {cols, 1});
+      factors_ = make("factors", type_, {rows, cols});
+      notes_ =
+          make("notes", job.method == Method::qr ? type_ : element_type<std::int32_t>, {cols, 1});
     }
     if (job.method != Method::qr) return;
-    reflectors_ = make(type_, {rows * 2 * panel_cols, 1});
-    overlaps_ = make(type_, {panel_cols, panel_cols});
-    products_ = make(type_, {panel_cols, std::min(std::max(cols, sides), most_reflected_cols)});
-    if (job.parts.short_x != 0) sides_ = make(type_, {rows, sides});
+    reflectors_ = make("reflectors", type_, {rows * 2 * panel_cols, 1});
+    overlaps_ = make("overlaps", type_, {panel_cols, panel_cols});
+    products_ =
+        make("products", type_, {panel_cols, std::min(std::max(cols, sides), most_reflected_cols)});
+    if (job.parts.short_x != 0) sides_ = make("sides", type_, {rows, sides});
   }
 
   /// About the elements of scratch memory for each entry, with those of the dense kernels.
   static Index need_of(const DenseJob& job) {
     const auto [rows, cols] = shape_at(job.a, 0);
     const Index sides = job.x.storage ? shape_at(job.x, 0).cols : 0;
-    return rows * ((job.work == Work::factor_and_solve ? cols : 0) + 2 * sides + 6 * panel_cols);
+    return rows * ((job.work == Work::factor_and_solve ? cols : 0) + 2 * sides + 6 * panel_cols) +
+           panel_cols * std::min(std::max(cols, sides), most_reflected_cols);
   }
 
   void add(const DenseJob& job) {

@@ -52,10 +52,11 @@ BatchView held_matrix(const System& system) {
 
 Status run_checked(Runtime& runtime, const Call& call, DenseJob job,
                    const std::shared_ptr<Check>& included, Placement placement) {
-  constexpr std::array<CheckState::Wording, 3> wordings = {
-      {{"is singular", "exactly zero"},
-       {"is not positive definite", "not positive"},
-       {"is rank deficient", "exactly zero"}}};
+  std::array<CheckState::Wording, 3> wordings = {{{"is singular", "exactly zero"},
+                                                  {"is not positive definite", "not positive"},
+                                                  {"is rank deficient", "exactly zero"}}};
+  if (job.work == Work::solve && !included)
+    wordings[0] = {"is singular, or has wrong pivots", "exactly zero, or names a row out of range"};
   job.codes = make_batch(runtime, int32, job.a.count, {1, 1});
   job.check =
       std::make_shared<Check>(call, wordings[static_cast<std::size_t>(job.method)], included);

@@ -1,7 +1,5 @@
 #include "ops/dense/job.hpp"
 
-#include <map>
-
 #include "ops/blas/tiles.hpp"
 #include "ops/dense/blocked.hpp"
 #include "ops/dense/bundles.hpp"
@@ -24,6 +22,29 @@ double operations_in(const DenseJob& job, Index entry) {
 
 Use use_if_there(const BatchView& view, Interval entries, Mode mode) {
   return view.storage ? use_of(view, entries, mode) : Use{};
+}
+
+/// Throws what a later launch would, before the first has changed anything.
+void refuse_early(Runtime& runtime, const Call& call, const DenseJob& job,
+                  std::span<const Share> shares) {
+  for (const Share& share : shares) {
+    Task whole;
+    whole.add(use_of(job.a, share.items, Mode::read));
+    whole.add(use_if_there(job.b, share.items, Mode::read));
+    whole.add(use_if_there(job.notes, share.items,
+                           job.work == Work::solve ? Mode::read : Mode::overwrite));
+    whole.add(use_if_there(job.x, share.items, Mode::overwrite));
+    runtime.footprint(whole, share.device);
+    for (const Use& use : whole.uses) {
+      const Index bytes = use.region.empty() ? 0 : use.range.size() * use.storage->type.bytes;
+      if (bytes <= runtime.largest_replica(share.device)) continue;
+      fail(ErrorCode::out_of_memory,
+           "entry {} needs {}, which is more than the {} that device {} gives in one allocation",
+           share.items.begin, format_bytes(bytes),
+           format_bytes(runtime.largest_replica(share.device)), share.device);
+    }
+    if (!runtime.is_recording()) runtime.inspect(whole.uses, true, call);
+  }
 }
 
 }  // namespace
@@ -162,17 +183,20 @@ void DenseLaunches::add_piece(const DenseJob& job, const Piece& piece) {
   });
 }
 
-BatchView DenseLaunches::temporary(ElementType type, Index count, Shape shape) {
-  BatchView batch = make_batch(*runtime_, type, count, shape);
-  launches_->keep(batch.storage);
-  return batch;
+// A task must be submitted before the memory that it points to is given up.
+BatchView DenseLaunches::temporary(std::string_view role, ElementType type, Index count,
+                                   Shape shape) {
+  BatchView& batch = temporaries_[role];
+  if (batch.storage && batch.count >= count && batch.shape == shape) return batch;
+  if (batch.storage) launches_->flush();
+  return batch = make_batch(*runtime_, type, count, shape);
 }
 
 Use DenseLaunches::scratch(ElementType type, Index elements) {
   if (elements == 0) return {};
   if (elements > scratch_.size) {
+    if (scratch_.storage) launches_->flush();
     scratch_ = make_buffer(*runtime_, type, elements);
-    launches_->keep(scratch_.storage);
   }
   return all_of(scratch_.storage->storage(), Mode::overwrite);
 }
@@ -193,14 +217,7 @@ Event run(Runtime& runtime, const Call& call, const DenseJob& job, Placement pla
   Launches launches(runtime, call);
   const bool may_take_several =
       shares.size() > 1 || is_ragged(job) || job.a.shape.rows > most_in_registers;
-  if (may_take_several && !runtime.is_recording()) {
-    // A refusal must come before the first launch has changed anything.
-    const Interval all{0, job.a.count};
-    const std::array inputs = {
-        use_of(job.a, all, Mode::read), use_if_there(job.b, all, Mode::read),
-        job.work == Work::solve ? use_if_there(job.notes, all, Mode::read) : Use{}};
-    runtime.inspect(inputs, true, call);
-  }
+  if (may_take_several) refuse_early(runtime, call, job, shares);
   std::map<int, DenseLaunches> on_devices;
   for (const Share& share : shares)
     on_devices.try_emplace(share.device, runtime, call, launches, share)

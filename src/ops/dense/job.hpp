@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+
 #include "ops/blas/job.hpp"
 #include "ops/dense/plan.hpp"
 
@@ -40,8 +42,9 @@ class DenseLaunches {
   /// The most scratch memory that the call may take, in bytes.
   Index scratch_limit() const;
 
-  /// A batch that lives as long as the call.
-  BatchView temporary(ElementType type, Index count, Shape shape);
+  /// At least `count` entries of scratch memory, in place of those that `role`, a literal, had
+  /// before.
+  BatchView temporary(std::string_view role, ElementType type, Index count, Shape shape);
 
   /// Each of these follows all that came before it.
   void add(const DenseJob& job, Interval entries);
@@ -69,6 +72,7 @@ class DenseLaunches {
   Launches* launches_;
   Share share_;
   BufferView scratch_;
+  std::map<std::string_view, BatchView> temporaries_;
   bool has_added_ = false;
 };
 

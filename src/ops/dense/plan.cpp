@@ -10,7 +10,8 @@ namespace {
 /// The longest side that is better kept in registers.
 Index most_for_rows(const DenseLaunch& launch, const backend::DeviceInfo& device) {
   const bool has_many_sides = launch.problem.sides > 16 && repays_own_kernel(launch);
-  return has_many_sides && has_matrix_units(device) ? 16 : most_in_registers;
+  return has_many_sides && has_matrix_units(device) && launch.type.bytes < 16 ? 20
+                                                                              : most_in_registers;
 }
 
 /// PREFETCHES in the kernels: a bit each for A and X, if their entries have few gaps.
@@ -52,7 +53,7 @@ Shape dense_class(Shape shape, const backend::DeviceInfo& device) {
   const auto bound = [](Index side) {
     return round_up(side, std::max<Index>(power_of_two_below(side) / 4, 16));
   };
-  const Index least = std::min<Index>(longest, 128);
+  const Index least = longest <= 128 ? longest : 1;
   return {bound(std::max(shape.rows, least)), bound(std::max(shape.cols, least))};
 }
 
