@@ -117,6 +117,12 @@ SuspectsPtr Checks::merged(std::span<const SuspectsPtr> parts) {
   return all.pages.empty() ? nullptr : std::make_shared<Suspects>(std::move(all));
 }
 
+bool Checks::may_throw(const SuspectsPtr& suspects) {
+  return std::ranges::any_of(suspects->pages, [](const Suspects::OnPage& on) {
+    return not_taken(*on.page, on.slots & (~on.page->known | on.page->raised)).any();
+  });
+}
+
 Checks::Reading Checks::start_reading(const Suspects::OnPage& wanted, const Call& call) {
   FlagPage& page = *wanted.page;
   Reading reading{wanted, memories_->staging_pool(page.device).take_idle(page_bytes), {}};

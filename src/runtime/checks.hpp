@@ -115,6 +115,9 @@ class Checks {
   /// The union, without the launches that are known not to matter. Null if none is left.
   static SuspectsPtr merged(std::span<const SuspectsPtr> parts);
 
+  /// Whether reading values with these suspects could ever throw.
+  static bool may_throw(const SuspectsPtr& suspects);
+
   Inquiry inquire(const SuspectsPtr& suspects, const Call& call);
   /// Waits for the readings, then throws for the first raised flag.
   void conclude(Inquiry& inquiry, Lock& lock);

@@ -95,7 +95,7 @@ bool Runtime::may_cover(const Storage& storage, const Region& region, Mode mode)
   Tracker::Survey survey;
   storage.tracker.survey(region, survey);
   return survey.written && !executor_.may_poison() && !executor_.has_ever_failed() &&
-         (mode != Mode::overwrite || survey.suspects.empty());
+         (mode != Mode::overwrite || std::ranges::none_of(survey.suspects, Checks::may_throw));
 }
 
 void Runtime::dispose(std::shared_ptr<void> object) {

@@ -10,8 +10,8 @@ namespace {
 /// The longest side that is better kept in registers.
 Index most_for_rows(const DenseLaunch& launch, const backend::DeviceInfo& device) {
   const bool has_many_sides = launch.problem.sides > 16 && repays_own_kernel(launch);
-  return has_many_sides && has_matrix_units(device) && launch.type.bytes < 16 ? 20
-                                                                              : most_in_registers;
+  if (!has_many_sides || !has_matrix_units(device)) return most_in_registers;
+  return launch.type == element_type<std::complex<float>> ? 16 : 20;
 }
 
 /// PREFETCHES in the kernels: a bit each for A and X, if their entries have few gaps.

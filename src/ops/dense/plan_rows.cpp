@@ -72,7 +72,7 @@ DensePlan plan_rows(const DenseLaunch& launch, const backend::DeviceInfo& device
     tiny.shape = {bound, bound};
   }
   if (launch.work != Work::factor) {
-    const Index most = (on_cpu || problem.rows <= 8) && launch.type.bytes < 16 ? 8 : 4;
+    const Index most = on_cpu && launch.type.bytes < 16 ? 8 : 4;
     tiny.sides = tiny.is_tuned && problem.sides > 1 ? even_part(problem.sides, most) : 1;
   }
 

@@ -41,11 +41,12 @@ struct Allowance {
 Index kibibytes_for(const DenseLaunch& launch) {
   const Index column_bytes = launch.problem.rows * launch.type.bytes;
   if (column_bytes > 1280) return 56;
-  if (launch.work == Work::factor_and_solve && launch.problem.sides <= strip)
-    return column_bytes * launch.problem.cols <= 36 * kibibyte && launch.method == Method::lu ? 44
-                                                                                              : 28;
-  if (launch.work != Work::factor) return 44;
-  return column_bytes <= 640 ? 20 : launch.method == Method::cholesky ? 44 : 28;
+  if (launch.work == Work::factor)
+    return column_bytes <= 640 ? 20 : launch.method == Method::cholesky ? 44 : 28;
+  const Index matrix_bytes = column_bytes * launch.problem.cols;
+  const bool all_would_fit = launch.method == Method::lu && matrix_bytes <= 36 * kibibyte;
+  if (matrix_bytes <= 20 * kibibyte) return 28;
+  return all_would_fit || launch.problem.sides > strip ? 44 : 28;
 }
 
 Allowance allowance_for(const DenseLaunch& launch, const backend::DeviceInfo& device, Index group) {
@@ -65,10 +66,10 @@ Index group_for(const DenseLaunch& launch, const backend::DeviceInfo& device, bo
     return std::min<Index>(power_of_two_below(device.max_group), 64);
   if (!is_tuned) return 256;
   const Index column_bytes = launch.problem.rows * launch.type.bytes;
-  const Index most_for_a_warp = launch.work == Work::factor || launch.method == Method::qr ? 512
-                                : launch.problem.sides <= strip                            ? 384
-                                                                                           : 256;
-  return (column_bytes <= most_for_a_warp ? 32 : column_bytes <= 1280 ? 64 : 128);
+  const Index most_for_one_warp =
+      launch.work == Work::factor || launch.method == Method::qr ? 512 : 384;
+  const Index most_for_two = launch.problem.sides > strip ? 640 : 1280;
+  return column_bytes <= most_for_one_warp ? 32 : column_bytes <= most_for_two ? 64 : 128;
 }
 
 }  // namespace
