@@ -258,11 +258,13 @@ Contender<T> weft_on_parts(const std::vector<Problem<T>>& parts, const weft::Con
           }};
 }
 
+// NOLINTBEGIN(bugprone-macro-parentheses): T is a type.
 #define INSTANTIATE(T)                                                                    \
   template Contender<T> weft_contender(const Problem<T>&, const weft::Context&);          \
   template Contender<T> weft_on_ragged(const Problem<T>&, const std::vector<Problem<T>>&, \
                                        const weft::Context&);                             \
   template Contender<T> weft_on_parts(const std::vector<Problem<T>>&, const weft::Context&);
+// NOLINTEND(bugprone-macro-parentheses)
 FOR_ALL_SCALARS(INSTANTIATE)
 #undef INSTANTIATE
 

@@ -29,7 +29,7 @@ weft::Buffer<T> notes(const T* values, int count) {
 
 template <class T>
 weft::Batch<T> copy_of(const weft::Batch<T>& matrix) {
-  const auto copy = shim().context.batch<T>(1, matrix.shape());
+  auto copy = shim().context.batch<T>(1, matrix.shape());
   weft::copy(matrix, copy);
   return copy;
 }

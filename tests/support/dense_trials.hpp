@@ -18,37 +18,43 @@ inline std::vector<Index> note_starts(const std::vector<Shape>& shapes) {
   return starts;
 }
 
-/// Each algorithm, with kernels for size classes and for exact problems.
-template <class T>
-std::vector<Trial> dense_trials(bool is_thorough) {
+inline Trial trial_within(Index count, Index least, Index most, Index least_sides,
+                          Index most_sides) {
+  return uniform_trial(count, draw(least, most), draw(least, most), draw(least_sides, most_sides));
+}
+
+/// Each algorithm, on the kernels for size classes.
+inline std::vector<Trial> small_dense_trials() {
   std::vector<Trial> trials;
-  const auto add = [&](Index count, Index least, Index most, Index most_sides) {
-    trials.push_back(uniform_trial(count, draw(least, most), draw(least, most),
-                                   draw(count > 9 ? 1 : 0, most_sides)));
-  };
   for (int round = 0; round < (full() ? 20 : 2); ++round) {
     for (const Index count : {1, 4, 5, 37})
-      add(count, round % 2 == 0 ? 0 : 5, 8, count == 4 ? 70 : 5);
-    add(3, 17, 32, 9);
-    add(2, 33, 50, 70);
-    add(1, 51, 140, 9);
+      trials.push_back(trial_within(count, round % 2 == 0 ? 0 : 5, 8, 0, count == 4 ? 70 : 5));
+    trials.push_back(trial_within(3, 17, 32, 0, 9));
+    trials.push_back(trial_within(2, 33, 50, 0, 70));
+    trials.push_back(trial_within(1, 51, 140, 0, 9));
   }
   trials.push_back(uniform_trial(2, 40, 0, 3));
   // By columns, and with the option that inverts, in several panels.
   trials.push_back(uniform_trial(2, 250, 41, 3));
   trials.back().layouts = {};
   trials.back().options = 2;
-  trials.push_back(uniform_trial(1, draw(257, 290), draw(257, 290), draw(16, 40)));
-  if (!is_thorough) return trials;
+  trials.push_back(trial_within(1, 257, 290, 16, 40));
+  return trials;
+}
 
+/// Those, and if it `is_thorough` ragged batches and large ones, which take kernels of their own.
+template <class T>
+std::vector<Trial> dense_trials(bool is_thorough) {
+  std::vector<Trial> trials = small_dense_trials();
+  if (!is_thorough) return trials;
   trials.push_back(ragged_trial(draw(0, 1) == 0 ? Packing::ragged : Packing::scattered));
   for (int round = 0; round < (full() ? 8 : 1); ++round) {
     for (const auto& [least, most] : {std::pair{2, 32}, {33, full() ? 200 : 70}}) {
-      add(1, least, most, round % 2 == 0 ? 2 : 20);
-      const auto size = trials.back().sizes.front();
+      Trial& trial = trials.emplace_back(trial_within(1, least, most, 1, round % 2 == 0 ? 2 : 20));
+      const auto size = trial.sizes.front();
       const Index side = std::min(size[0], size[1]);
-      trials.back().sizes.resize(std::max<Index>(large_count<T>(side * side), 101), size);
-      if (draw(0, 1) == 0) trials.back().layouts = {};
+      trial.sizes.resize(std::max<Index>(large_count<T>(side * side), 101), size);
+      if (draw(0, 1) == 0) trial.layouts = {};
     }
   }
   if (full()) {

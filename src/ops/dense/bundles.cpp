@@ -64,13 +64,17 @@ class TableWriter {
   Index start_ = 0;
 };
 
-DenseLaunch launch_for(const DenseJob& job, const Bounds& bounds, const Members& members) {
-  const auto& [rows, cols, is_turned] = bounds;
+DenseLaunch launch_for(const DenseJob& job, const Bounds& bounds, const Members& members,
+                       const backend::DeviceInfo& device) {
+  const bool is_turned = std::get<bool>(bounds);
   const DenseJob oriented = job.oriented(is_turned ? Shape(0, 1) : Shape());
-  DenseLaunch launch{job.method, job.work, type_of(job.a), {rows, cols, 0, {}, oriented.parts},
-                     0,          true};
+  DenseLaunch launch{job.method, job.work, type_of(job.a), {.parts = oriented.parts}, 0, true};
   for (const auto& [sizes, entries] : members) {
-    launch.problem.sides = std::max<Index>(launch.problem.sides, sizes[2]);
+    // A class of thin matrices need not make room for square ones.
+    DenseProblem& problem = launch.problem;
+    problem.rows = std::max(problem.rows, dense_class({sizes[0], sizes[0]}, device).rows);
+    problem.cols = std::max(problem.cols, dense_class({sizes[1], sizes[1]}, device).cols);
+    problem.sides = std::max<Index>(problem.sides, sizes[2]);
     launch.count += std::ssize(entries);
   }
   const std::array views = operands_of(oriented);
@@ -114,7 +118,7 @@ Bundles make_bundles(Runtime& runtime, const Call& call, const DenseJob& job, co
   Bundles made;
   TableWriter writer(job, share.items);
   for (const auto& [bounds, members] : classes_of(job, share.items, device, made.blocked)) {
-    const DenseLaunch launch = launch_for(job, bounds, members);
+    const DenseLaunch launch = launch_for(job, bounds, members, device);
     const DensePlan plan = plan_dense(launch, device);
     const Index most = entries_within(scratch_bytes, plan, launch.type);
     const auto end_launch = [&] {

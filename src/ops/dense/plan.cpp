@@ -45,7 +45,7 @@ Index sides_for_a_group(const DenseLaunch& launch, Index enough, Index fewest, I
 }
 
 Shape dense_class(Shape shape, const backend::DeviceInfo& device) {
-  const Index longest = std::max<Index>({shape.rows, shape.cols, 1});
+  const auto longest = std::max<Index>({shape.rows, shape.cols, 1});
   if (longest <= most_in_registers) {
     const Index side = round_up(longest, device.mapping == backend::Mapping::cpu ? 8 : 4);
     return {side, side};
@@ -65,7 +65,7 @@ DensePlan plan_dense(const DenseLaunch& launch, const backend::DeviceInfo& devic
   dense.plan.variant.define({{"METHOD", static_cast<Index>(launch.method)},
                              {"FACTORED", static_cast<Index>(launch.work == Work::solve)},
                              {"RAGGED", static_cast<Index>(launch.is_ragged)},
-                             {"MATRIX_UNITS", static_cast<Index>(has_matrix_units(device) && 1)},
+                             {"MATRIX_UNITS", static_cast<Index>(has_matrix_units(device))},
                              {"PREFETCHES", dense.is_exact ? prefetched_operands(problem) : 0},
                              {"BUNDLE", dense.bundle},
                              {"GROUP_SIZE", dense.plan.group_size}});

@@ -72,6 +72,40 @@ Index group_for(const DenseLaunch& launch, const backend::DeviceInfo& device, bo
   return column_bytes <= most_for_one_warp ? 32 : column_bytes <= most_for_two ? 64 : 128;
 }
 
+/// Where a team holds its panels.
+struct Room {
+  Index elements = 0;
+  bool is_on_chip = true;
+  bool all_fit = false;  ///< The whole matrix does, beside some right-hand sides.
+};
+
+Room room_for(const DenseLaunch& launch, const RoomSizes& sizes, Allowance allowance,
+              bool is_tuned) {
+  const DenseProblem& problem = launch.problem;
+  const Index usual = allowance.usual / launch.type.bytes;
+  const Index most = allowance.most / launch.type.bytes;
+  const Index matrix = launch.work == Work::solve ? strip : round_up(problem.cols, strip);
+  const Index sides =
+      launch.work == Work::factor ? 0 : round_up(std::max<Index>(problem.sides, 1), strip);
+  const Index usual_cols = sizes.cols_in(usual);
+  if (is_tuned && launch.work != Work::solve && problem.parts.adjoint == 0 &&
+      usual_cols >= matrix + std::min(sides, strip))
+    return {sizes.elements_for(std::min(usual_cols, matrix + sides)), true, true};
+
+  // More columns than these would be idle.
+  const Index enough = std::max(matrix, strip + std::max(sides, strip));
+  if (sizes.cols_in(most) < 2 * strip) {
+    const Index cols = std::min(enough, (problem.rows > mebibyte ? 2 : 5) * strip);
+    return {round_up(sizes.elements_for(cols), strip), false};
+  }
+  if (!is_tuned) return {most};
+  if (usual_cols < std::min(enough, 3 * strip))
+    return {sizes.elements_for(std::min(sizes.cols_in(most), enough))};
+  // Cholesky's columns get shorter, so it can use what is left over.
+  if (launch.method == Method::cholesky && usual_cols < enough) return {usual};
+  return {sizes.elements_for(std::min(usual_cols, enough))};
+}
+
 }  // namespace
 
 DensePlan plan_strips(const DenseLaunch& launch, const backend::DeviceInfo& device) {
@@ -80,50 +114,26 @@ DensePlan plan_strips(const DenseLaunch& launch, const backend::DeviceInfo& devi
   const bool is_tuned = launch.count >= fewest_tuned_entries && repays_own_kernel(launch);
   const Index width = on_cpu ? std::min(vector_width(device, launch.type), strip) : 1;
   const Index group = group_for(launch, device, is_tuned);
-  const RoomSizes sizes(launch, width);
-  const Allowance allowance = allowance_for(launch, device, group);
-  const Index usual = allowance.usual / launch.type.bytes;
-  const Index most = allowance.most / launch.type.bytes;
-
-  // The columns of a room with which nothing takes several panels.
-  const Index matrix = launch.work == Work::solve ? strip : round_up(problem.cols, strip);
-  const Index sides =
-      launch.work == Work::factor ? 0 : round_up(std::max<Index>(problem.sides, 1), strip);
-  const bool all_fit = is_tuned && launch.work != Work::solve && problem.parts.adjoint == 0 &&
-                       sizes.cols_in(usual) >= matrix + std::min(sides, strip);
-  const Index enough = all_fit ? matrix + sides : std::max(matrix, strip + std::max(sides, strip));
-  Index room = most;
-  if (is_tuned) {
-    const Index cols = sizes.cols_in(
-        all_fit || sizes.cols_in(usual) >= std::min(enough, 3 * strip) ? usual : most);
-    // Cholesky's columns get shorter, so it can use what is left over.
-    const bool takes_all =
-        launch.method == Method::cholesky && cols < enough && cols == sizes.cols_in(usual);
-    room = takes_all ? usual : sizes.elements_for(std::min(cols, enough));
-  }
+  const Room room =
+      room_for(launch, {launch, width}, allowance_for(launch, device, group), is_tuned);
 
   DensePlan dense{{typed_variant(launch.work == Work::factor ? "factor_strips" : "solve_strips",
                                  launch.type, width),
                    group}};
-  if (!all_fit && sizes.cols_in(room) < 2 * strip) {
-    room = 0;
-    dense.slot = round_up(
-        sizes.elements_for(std::min(enough, (problem.rows > mebibyte ? 2 : 5) * strip)), strip);
-  }
   const bool factors_too = launch.work == Work::factor_and_solve;
-  if (factors_too && !all_fit) dense.slot += round_up(problem.rows * problem.cols, strip);
+  if (!room.is_on_chip) dense.slot = room.elements;
+  if (factors_too && !room.all_fit) dense.slot += round_up(problem.rows * problem.cols, strip);
   const Index slots = most_scratch_bytes / std::max<Index>(dense.slot * launch.type.bytes, 1);
   dense.group_sides = sides_for_a_group(
       launch, std::clamp<Index>(slots, 1, Index{4} * device.description.compute_units),
       std::max(factors_too ? problem.cols : 0, 4 * strip), strip);
-  dense.is_exact = is_tuned && !launch.is_ragged && 1;
+  dense.is_exact = is_tuned && !launch.is_ragged;
 
   dense.plan.variant.define(
-      {{"ROOM", room / width},
-       {"ALL_FIT", static_cast<Index>(all_fit)},
+      {{"ROOM", room.is_on_chip ? room.elements / width : 0},
+       {"ALL_FIT", static_cast<Index>(room.all_fit)},
        {"SOLVES", static_cast<Index>(launch.work != Work::factor)},
        {"UNROLLED", static_cast<Index>(is_real_gpu(device) || (on_cpu && is_tuned))},
-
        {"AT_ONCE", is_complex(launch.type) || (on_cpu && device.vector_bytes < 64) ? 1 : 2},
        {"MASKS", mask_bits(width, launch.type, device)}});
   return dense;
