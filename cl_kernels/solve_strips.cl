@@ -18,7 +18,6 @@ INLINE int examine_pivots(Team* team, Room room, Window factors, Parts parts, bo
                           int worst) {
   const Real tolerance = pivot_tolerance(factors.rows);
   const int steps = parts.examines ? room.notes.rows : 0;
-
   for (int first = my_rank() * WIDTH; first < steps; first += GROUP_SIZE * WIDTH) {
     Real errors[WIDTH] = {0};
     const int end = sums_errors ? min(first + WIDTH, steps) - 1 : 0;
