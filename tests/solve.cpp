@@ -97,6 +97,43 @@ TEST_SUITE("solve") {
     }
   }
 
+  TEST_CASE("an entry that starts past element 2^31") {
+    constexpr Index far = (Index{1} << 29) + 5;
+    const auto pool = context().batch<float>(far + 1, {2, 2});
+    pool.slice(0, 1).assign(std::vector<float>{1, 0, 0, 2});
+    pool.slice(far, 1).assign(std::vector<float>{0, 2, 4, 0});
+    const auto x = context().batch<float>(2, {2, 1}, std::vector<float>{4, 4, 4, 4});
+    weft::solve(weft::lu(pool.pick(std::vector{far, Index{0}})), x);
+    CHECK(x.to_host() == std::vector<float>{2, 1, 4, 2});
+  }
+
+  TEST_CASE("a NaN stays in its entry, whatever the method") {
+    for_each_dense_target([](const weft::Context& context) {
+      for (const Index n : {3, 40}) {
+        std::vector<float> values(20 * n * n, 0.5F / static_cast<float>(n));
+        for (Index col = 0; col < 20 * n; ++col) values[col * n + col % n] = 2;
+        const auto solutions = [&](int method) {
+          const auto a = context.batch<float>(20, {n, n}, values);
+          const auto x = context.batch<float>(20, {n, 1}, std::vector<float>(20 * n, 1));
+          (method == 0   ? weft::solve(a, x)
+           : method == 1 ? weft::lstsq(a, x, x)
+                         : weft::solve(weft::cholesky(weft::Triangle::lower, a), x))
+              .take();
+          return x.to_host();
+        };
+        for (const int method : {0, 1, 2}) {
+          values[9 * n * n] = 2;
+          const std::vector<float> clean = solutions(method);
+          values[9 * n * n] = NAN;
+          std::vector<float> spoiled = solutions(method);
+          CHECK(std::isnan(spoiled[9 * n]));
+          std::copy_n(clean.begin() + 9 * n, n, spoiled.begin() + 9 * n);
+          CHECK(spoiled == clean);
+        }
+      }
+    });
+  }
+
   TEST_CASE("one matrix for the whole batch") {
     const auto a = context().batch<float>(1, {2, 2}, std::vector<float>{0, 2, 4, 0});
     const auto x = context().batch<float>(2, {2, 1}, std::vector<float>{4, 4, 8, 2});

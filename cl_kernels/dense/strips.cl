@@ -27,7 +27,7 @@ INLINE Panel strip_at(Panel panel, int row, int col) {
   return part_of_panel(panel, row, col, panel.rows - row, min(panel.cols - col, STRIP));
 }
 
-// How a team's room is laid out; `cells_in_room` on the host must agree.
+// How a team's room is laid out; `RoomSizes` on the host must agree.
 typedef struct {
   Panel notes;  // For each step: its note, and in a solve its pivot's Divisor.
   Panel heads;  // QR's products with a strip, for each column that follows.

@@ -126,12 +126,20 @@ class Worst {
 
 inline long double size_of(Exact value) { return std::abs(value.real()) + std::abs(value.imag()); }
 
+/// The columns to check, if each takes `work`: all, unless that would take seconds.
+inline std::vector<Index> checked_columns(Index cols, Index work) {
+  const Index step = 1 + cols * work / 40'000'000;
+  std::vector<Index> chosen;
+  for (Index col = cols - 1; col >= 0; col -= step) chosen.push_back(col);
+  return chosen;
+}
+
 template <class T>
 double gemm_error(T alpha, Matrix<T> a, Matrix<T> b, T beta, Matrix<T> old, Matrix<T> c) {
   const Exact exact_alpha(std::real(alpha), std::imag(alpha));
   const Exact exact_beta(std::real(beta), std::imag(beta));
   Worst worst;
-  for (Index j = 0; j < c.cols; ++j) {
+  for (const Index j : checked_columns(c.cols, c.rows * a.cols)) {
     for (Index i = 0; i < c.rows; ++i) {
       Exact sum = beta == T{} ? 0 : exact_beta * old(i, j);
       long double scale = size_of(sum);

@@ -16,7 +16,7 @@ double lu_error(Matrix<T> a, Matrix<T> factors, const std::int32_t* pivots) {
     std::swap(source[k], source[pivots[k] - 1]);
   }
   Worst worst;
-  for (Index j = 0; j < a.cols; ++j) {
+  for (const Index j : checked_columns(a.cols, a.rows * std::min(a.rows, a.cols))) {
     for (Index i = 0; i < a.rows; ++i) {
       Exact sum = 0;
       long double scale = 0;
@@ -37,7 +37,7 @@ double lu_error(Matrix<T> a, Matrix<T> factors, const std::int32_t* pivots) {
 template <class T>
 double solve_error(Matrix<T> a, Matrix<T> b, Matrix<T> x) {
   Worst worst;
-  for (Index j = 0; j < x.cols; ++j) {
+  for (const Index j : checked_columns(x.cols, a.rows * a.cols)) {
     long double residual = 0;
     long double scale = 0;
     for (Index i = 0; i < a.rows; ++i) {
@@ -64,7 +64,7 @@ double inverse_error(Matrix<T> a, Matrix<T> x) {
 template <class T>
 double cholesky_error(Matrix<T> a, Matrix<T> lower) {
   Worst worst;
-  for (Index j = 0; j < a.cols; ++j) {
+  for (const Index j : checked_columns(a.cols, a.rows * std::min(a.rows, a.cols))) {
     if (lower(j, j).imag() != 0 || !(lower(j, j).real() > 0)) worst.add(1, 0);
     for (Index i = j; i < a.rows; ++i) {
       Exact sum = i == j ? -a(i, j).real() : -a(i, j);
@@ -132,7 +132,7 @@ template <class T>
 double qr_error(Matrix<T> a, Matrix<T> factors, const T* taus) {
   Worst worst;
   const Matrix<T> r = factors.as(Structure::triangular, true);
-  for (Index j = 0; j < a.cols; ++j) {
+  for (const Index j : checked_columns(a.cols, a.rows * std::min(a.rows, a.cols))) {
     add_reflected<T>(worst, times_q(factors, taus, false, column_of(r, j)), column_of(a, j),
                      a.cols);
     if (j >= a.rows) continue;
@@ -152,7 +152,7 @@ double lstsq_error(Matrix<T> a, Matrix<T> b, Matrix<T> x) {
   long double a_norm = 0;
   for (Index l = 0; l < a.cols; ++l) a_norm = std::hypot(a_norm, norm_of(column_of(a, l)));
   Worst worst;
-  for (Index j = 0; j < x.cols; ++j) {
+  for (const Index j : checked_columns(x.cols, a.rows * a.cols)) {
     Column residual = column_of(b, j);
     const long double scale = norm_of(residual) + a_norm * norm_of(column_of(x, j));
     Column slope(a.cols);

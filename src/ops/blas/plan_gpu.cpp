@@ -254,7 +254,6 @@ Blocking blocking_for_shared_panels(const BlockLaunch& launch, const backend::De
   // With these pitches, the work-items that read at once meet in no bank.
   const Index left_pitch = rows + 32 / launch.type.bytes;
   const Index right_pitch = depth + 4;
-
   return {
       .tile_strips = down,
       .block_rows = rows,
