@@ -26,6 +26,12 @@ BatchView part_of(const BatchView& view, Interval rows, Interval cols) {
   return block(view, rows.begin, cols.begin, {rows.size(), cols.size()}, {});
 }
 
+/// The rows and columns of A, and the right-hand sides.
+std::array<Index, 3> sizes_of(const DenseJob& job) {
+  const DenseProblem problem = job.launch_at(0, 1).problem;
+  return {problem.rows, problem.cols, problem.sides};
+}
+
 /// The launches for entries that share their scratch memory.
 class Blocked {
  public:
@@ -35,8 +41,7 @@ class Blocked {
     const auto make = [&](const char* role, ElementType type, Shape shape) {
       return launches.temporary(role, type, count, shape);
     };
-    const auto [rows, cols] = shape_at(job.a, 0);
-    const Index sides = job.x.storage ? shape_at(job.x, 0).cols : 0;
+    const auto [rows, cols, sides] = sizes_of(job);
     if (job.work == Work::factor_and_solve) {
       factors_ = make("factors", type_, {rows, cols});
       notes_ =
@@ -52,8 +57,7 @@ class Blocked {
 
   /// About the elements of scratch memory for each entry, with those of the dense kernels.
   static Index need_of(const DenseJob& job) {
-    const auto [rows, cols] = shape_at(job.a, 0);
-    const Index sides = job.x.storage ? shape_at(job.x, 0).cols : 0;
+    const auto [rows, cols, sides] = sizes_of(job);
     return rows * ((job.work == Work::factor_and_solve ? cols : 0) + 2 * sides + 6 * panel_cols) +
            panel_cols * std::min(std::max(cols, sides), most_reflected_cols);
   }
@@ -67,9 +71,12 @@ class Blocked {
     kept.notes = first_of(notes_);
     kept.work = Work::solve;
     launches_->add(copying(job.a, kept.a));
-    DenseJob factoring{job.method, Work::factor, kept.a, kept.notes, {},
-                       {},         job.codes,    {},     job.check,  job.first_entry};
-    if (job.method == Method::qr) factoring = {job.method, Work::factor, kept.a, kept.notes};
+    DenseJob factoring{job.method, Work::factor, kept.a, kept.notes};
+    if (job.method == Method::lu) {
+      factoring.codes = job.codes;
+      factoring.check = job.check;
+      factoring.first_entry = job.first_entry;
+    }
     factor(factoring);
     is_blocked(kept.launch_at(0, count_), launches_->device()) ? solve(kept) : add_part(kept);
   }

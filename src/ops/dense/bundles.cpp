@@ -64,9 +64,8 @@ class TableWriter {
   Index start_ = 0;
 };
 
-DenseLaunch launch_for(const DenseJob& job, const Bounds& bounds, const Members& members,
+DenseLaunch launch_for(const DenseJob& job, bool is_turned, const Members& members,
                        const backend::DeviceInfo& device) {
-  const bool is_turned = std::get<bool>(bounds);
   const DenseJob oriented = job.oriented(is_turned ? Shape(0, 1) : Shape());
   DenseLaunch launch{job.method, job.work, type_of(job.a), {.parts = oriented.parts}, 0, true};
   for (const auto& [sizes, entries] : members) {
@@ -118,7 +117,7 @@ Bundles make_bundles(Runtime& runtime, const Call& call, const DenseJob& job, co
   Bundles made;
   TableWriter writer(job, share.items);
   for (const auto& [bounds, members] : classes_of(job, share.items, device, made.blocked)) {
-    const DenseLaunch launch = launch_for(job, bounds, members, device);
+    const DenseLaunch launch = launch_for(job, std::get<bool>(bounds), members, device);
     const DensePlan plan = plan_dense(launch, device);
     const Index most = entries_within(scratch_bytes, plan, launch.type);
     const auto end_launch = [&] {

@@ -11,6 +11,7 @@ struct Tiny {
   Shape shape;
   Index sides = 0;
   bool is_tuned = false;
+  bool is_exact = false;
 };
 
 DensePlan rows_for_cpu(const DenseLaunch& launch, const Tiny& tiny,
@@ -19,7 +20,6 @@ DensePlan rows_for_cpu(const DenseLaunch& launch, const Tiny& tiny,
   // Narrow vectors compile several times sooner, and waste less on a small batch.
   const Index width = std::min<Index>(vector_width(device, launch.type), tiny.is_tuned ? 16 : 4);
   const Index entry_bytes = std::max<Index>(rows * cols, 1) * launch.type.bytes;
-  const bool is_exact = tiny.is_tuned && !launch.is_ragged;
 
   DensePlan dense{.plan = {typed_variant(tiny.kernel, launch.type, width)},
                   .bundle = width,
@@ -27,7 +27,7 @@ DensePlan rows_for_cpu(const DenseLaunch& launch, const Tiny& tiny,
   // Columns a large power of two apart would share too few cache sets.
   dense.plan.variant.define(
       {{"MY_ROWS", rows % 16 == 0 ? rows + 1 : rows},
-       {"UNROLLED", static_cast<Index>(is_exact && std::max(rows, cols) <= 4)}});
+       {"UNROLLED", static_cast<Index>(tiny.is_exact && std::max(rows, cols) <= 4)}});
   return dense;
 }
 
@@ -49,8 +49,8 @@ DensePlan rows_for_gpu(const DenseLaunch& launch, const Tiny& tiny,
   DensePlan dense{.plan = {typed_variant(tiny.kernel, launch.type, 1), group_size},
                   .bundle = group_size / team_size};
   // Left alone, NVRTC takes two registers more than a row and 32, which costs a group.
-  const bool is_capped = launch.method == Method::lu && tiny.sides == 0 && tiny.is_tuned &&
-                         !launch.is_ragged && launch.type == element_type<double> && cols > 16;
+  const bool is_capped = launch.method == Method::lu && tiny.sides == 0 && tiny.is_exact &&
+                         launch.type == element_type<double> && cols > 16;
   dense.plan.variant.define({{"MOST_REGISTERS", is_capped ? 2 * round_up(cols, 8) + 32 : 0},
                              {"TEAM_SIZE", team_size},
                              {"UNROLLED", static_cast<Index>(is_real_gpu(device))}});
@@ -66,6 +66,7 @@ DensePlan plan_rows(const DenseLaunch& launch, const backend::DeviceInfo& device
             {problem.rows, problem.cols},
             0,
             repays_own_kernel(launch) && problem.steps() > 0};
+  tiny.is_exact = tiny.is_tuned && !launch.is_ragged;
   if (!tiny.is_tuned) {
     const Index side = power_of_two_above(std::max<Index>({problem.rows, problem.cols, 4}));
     const Index bound = !on_cpu ? side : side <= 8 ? 8 : most_in_registers;
@@ -84,7 +85,7 @@ DensePlan plan_rows(const DenseLaunch& launch, const backend::DeviceInfo& device
                              {"SIDES", tiny.sides},
                              {"ROUNDS", dense.rounds}});
   dense.group_sides = sides_for_a_group(launch, 16384, 32, std::max<Index>(tiny.sides, 1));
-  dense.is_exact = tiny.is_tuned && !launch.is_ragged;
+  dense.is_exact = tiny.is_exact;
   return dense;
 }
 
