@@ -2,6 +2,7 @@ sources = files(
   'backend/host/memory.cpp',
   'backend/opencl/device.cpp',
   'backend/opencl/discover.cpp',
+  'backend/opencl/widening.cpp',
   'base/box.cpp',
   'base/error.cpp',
   'base/text.cpp',

@@ -39,8 +39,10 @@ mutations = {
 helpers = [
   shared_module('blas_shim', 'netlib/blas.cpp', dependencies: weft_dep, override_options: quick_to_build),
   shared_module('lapack_shim', 'netlib/lapack.cpp', dependencies: weft_dep, override_options: quick_to_build),
-  executable('exits_early', 'programs/exits_early.cpp', dependencies: weft_dep, override_options: quick_to_build),
 ]
+foreach name : ['exits_early', 'widening']
+  helpers += executable(name, 'programs' / name + '.cpp', dependencies: weft_dep, override_options: quick_to_build)
+endforeach
 foreach name, mutation : mutations
   helpers += executable(
     'mutant_' + name,

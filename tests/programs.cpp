@@ -63,6 +63,15 @@ TEST_SUITE("programs") {
                fmt::format(" {} to the host", blocks)});
   }
 
+  TEST_CASE("one kernel runs side by side on ever wider grids, on one device and on two") {
+    for (const int count : {1, 2}) {
+      check_has(
+          run(fmt::format(R"(POCL_MAX_PTHREAD_COUNT=8 WEFT_DEVICES={} "$BUILD/tests/widening")",
+                          twins(count))),
+          true, {"6 of 6 finished"});
+    }
+  }
+
   TEST_CASE("weft devices marks the chosen ones") {
     check_has(run(R"(WEFT_DEVICES=' OpenCL:CPU, opencl:cpu' "$BUILD/weft" devices)"), true,
               {"selector", "* x2    opencl:"});

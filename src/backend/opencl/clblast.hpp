@@ -1,6 +1,6 @@
 #pragma once
 
-#include "backend/opencl/api.hpp"
+#include "backend/opencl/widening.hpp"
 
 namespace weft::backend::opencl {
 
@@ -12,6 +12,8 @@ class Routine : public Kernel {
   /// `buffers` are those of the first arguments.
   virtual void call(const cl::CommandQueue& queue, const Launch& launch,
                     const std::array<cl_mem, 3>& buffers) = 0;
+
+  std::shared_ptr<WideningOrder> order;  ///< Null unless the driver needs one.
 };
 
 /// "CLBlast", or empty in a build without it.

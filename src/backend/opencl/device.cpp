@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "backend/opencl/clblast.hpp"
+#include "backend/opencl/widening.hpp"
 #include "base/error.hpp"
 
 namespace weft::backend::opencl {
@@ -103,6 +104,8 @@ struct OpenClKernel final : Kernel {
   cl::Kernel kernel;
   std::vector<std::vector<std::byte>> current;
   std::vector<cl_long> extras;
+  std::shared_ptr<WideningOrder> order;  ///< Null unless the driver needs one.
+  Widths widths;
 };
 
 struct OpenClMark final : Mark {
@@ -202,9 +205,18 @@ class OpenClQueue final : public Queue {
         check(queue_.enqueueMarkerWithWaitList(nullptr, event()), "clEnqueueMarkerWithWaitList");
     };
     const auto buffer = [&](int at) { return buffer_of(launch.arguments[at].memory)(); };
-    mark_time();
-    static_cast<Routine*>(launch.kernel)->call(queue_, launch, {buffer(0), buffer(1), buffer(2)});
-    mark_time();
+    auto& routine = *static_cast<Routine*>(launch.kernel);
+    const auto call = [&] {
+      mark_time();
+      routine.call(queue_, launch, {buffer(0), buffer(1), buffer(2)});
+      mark_time();
+    };
+    if (!routine.order) return call();
+    // Its grids are unknown, so any call may widen.
+    routine.order->enqueue(queue_, true, [&] {
+      call();
+      return static_cast<const OpenClMark&>(*mark()).event;
+    });
   }
 
   void enqueue(const Launch& launch) {
@@ -213,9 +225,19 @@ class OpenClQueue final : public Queue {
     kernel.set_arguments(launch);
     const auto& [groups, group] = std::tie(launch.groups, launch.group);
     const cl::NDRange items(groups[0] * group[0], groups[1] * group[1], groups[2] * group[2]);
-    check(queue_.enqueueNDRangeKernel(kernel.kernel, cl::NullRange, items,
-                                      cl::NDRange(group[0], group[1], group[2]), nullptr, event()),
-          "clEnqueueNDRangeKernel");
+    const cl::NDRange group_items(group[0], group[1], group[2]);
+    const auto run = [&](cl::Event* end) {
+      check(queue_.enqueueNDRangeKernel(kernel.kernel, cl::NullRange, items, group_items, nullptr,
+                                        end),
+            "clEnqueueNDRangeKernel");
+    };
+    if (!kernel.order) return run(event());
+    kernel.order->enqueue(queue_, kernel.widths.widen(launch), [&] {
+      cl::Event end;
+      run(&end);
+      if (timing_) *event() = end;
+      return end;
+    });
   }
 
   void start(cl_int status, const char* function) {
@@ -323,6 +345,7 @@ class OpenClDevice final : public Device {
         cl::Program::Binaries{std::vector<unsigned char>(binary.begin(), binary.end())}, nullptr);
     build(loaded->program);
     loaded->kernel = create<cl::Kernel>("clCreateKernel", loaded->program, name.c_str());
+    if (aborts_on_widening(device_)) loaded->order = WideningOrder::of(name);
     // NVIDIA reports 256 for every kernel, and refuses a launch that really is too large.
     loaded->max_group =
         info.nvidia_arch != 0
@@ -333,7 +356,10 @@ class OpenClDevice final : public Device {
   }
 
   std::unique_ptr<Kernel> load_product(detail::ElementType type) override {
-    return load_clblast_product(type, new_queue(false));
+    std::unique_ptr<Kernel> routine = load_clblast_product(type, new_queue(false));
+    if (aborts_on_widening(device_))
+      static_cast<Routine&>(*routine).order = WideningOrder::of(library_name());
+    return routine;
   }
 
   std::unique_ptr<Graph> bake(std::vector<Node> nodes) override {
