@@ -7,9 +7,7 @@
 #include "scalar/root.cl"
 #include "scalar/window.cl"
 
-#define LU 0
-#define CHOLESKY 1
-#define QR 2
+#include "dense/status.cl"
 
 // `step(k)` for each k below `count`. If they are UNROLLED, each must check that itself.
 #if UNROLLED
@@ -142,23 +140,13 @@ INLINE long first_side(Problem p) {
 }
 INLINE long end_side(Problem p) { return min(first_side(p) + p.group_sides, p.sides); }
 
-// Where a kernel says how each entry ended. See Status and FlagPage.
-typedef struct {
-  global int* codes;
-  global uint* flag;
-  bool flags_zeros;
-} Report;
-
 INLINE void report_entry(Report report, Systems systems, int entry, int code) {
   const long number = place_of(systems, OF_CODE, entry);
   if (systems.problem.first_step != 0) {
     if (code == 0 || report.codes[number] != 0) return;
     code += systems.problem.first_step;
   }
-  report.codes[number] = code;
-  if (code < 0 || (code > 0 && report.flags_zeros)) {
-    atomic_min(report.flag, 2 * (uint)number + (code < 0));
-  }
+  report_code(report, number, code);
 }
 
 // Where a row is after step k of LU.
@@ -169,22 +157,4 @@ INLINE Ints exchanged(Ints position, int k, int pivot) {
 // LAPACK's `info` after step k: the first that has failed.
 INLINE Ints first_failure(Ints info, Ints has_failed, int k) {
   return has_failed && info == 0 ? (Ints)(k + 1) : info;
-}
-
-// A pivot is what remains of an entry after some products have been subtracted; in QR, of a column.
-// It is lost in rounding if it is no larger than the error of that: this tolerance times their
-// magnitudes. The errors of long sums mostly cancel, so it stops growing.
-INLINE Real pivot_tolerance(int rows) { return clamp(rows, 8, 32) * REAL_EPSILON; }
-
-// The least verdict on an entry's pivots gives its code.
-#define SOUND (Ints) INT_MAX
-#define LOST (1 << 30)
-INLINE Ints verdict_on(Value pivot, Reals error, int k) {
-  const Reals size = magnitude(pivot);
-  const Ints has_failed = METHOD == CHOLESKY ? !(size > 0) : size == 0;
-  const Ints is_lost = (METHOD == CHOLESKY ? size * size : size) <= error && error > 0;
-  return has_failed ? (Ints)k : is_lost ? (Ints)(LOST + k) : SOUND;
-}
-INLINE Ints code_of(Ints verdict) {
-  return verdict == SOUND ? (Ints)0 : verdict < LOST ? verdict + 1 : LOST - 1 - verdict;
 }

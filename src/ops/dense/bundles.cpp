@@ -15,15 +15,11 @@ using Sizes = std::array<std::uint32_t, 7>;
 using Bounds = std::tuple<Index, Index, bool>;
 using Members = std::map<Sizes, std::vector<Index>, std::greater<>>;
 
-std::array<const BatchView*, 4> operands_of(const DenseJob& job) {
-  return {&job.a, &job.notes, &job.b, &job.x};
-}
-
 /// Writes the table of one launch after another.
 class TableWriter {
  public:
   TableWriter(const DenseJob& job, Interval entries)
-      : views_(operands_of(job)), first_entry_(entries.begin) {
+      : views_(job.operands()), first_entry_(entries.begin) {
     for (std::size_t at = 0; at < views_.size(); ++at)
       firsts_[at] = views_[at]->storage ? span_of(*views_[at], entries).begin : 0;
   }
@@ -66,7 +62,7 @@ class TableWriter {
 
 DenseLaunch launch_for(const DenseJob& job, bool is_turned, const Members& members,
                        const backend::DeviceInfo& device) {
-  const DenseJob oriented = job.oriented(is_turned ? Shape(0, 1) : Shape());
+  const DenseJob oriented = job.turned_if(is_turned);
   DenseLaunch launch{job.method, job.work, type_of(job.a), {.parts = oriented.parts}, 0, true};
   for (const auto& [sizes, entries] : members) {
     // A class of thin matrices need not make room for square ones.
@@ -76,7 +72,7 @@ DenseLaunch launch_for(const DenseJob& job, bool is_turned, const Members& membe
     problem.sides = std::max<Index>(problem.sides, sizes[2]);
     launch.count += std::ssize(entries);
   }
-  const std::array views = operands_of(oriented);
+  const std::array views = oriented.operands();
   for (std::size_t at = 0; at < views.size(); ++at) {
     const auto by_rows = static_cast<Index>(views[at]->transposed);
     launch.problem.operands[at] = {{0, 1 - by_rows, by_rows},
@@ -88,12 +84,11 @@ DenseLaunch launch_for(const DenseJob& job, bool is_turned, const Members& membe
 std::map<Bounds, Members, std::greater<>> classes_of(const DenseJob& job, Interval entries,
                                                      const backend::DeviceInfo& device,
                                                      std::vector<Index>& blocked) {
-  const bool turns = job.method == Method::qr && job.work == Work::factor_and_solve;
-  const std::array views = operands_of(job);
+  const std::array views = job.operands();
   std::map<Bounds, Members, std::greater<>> classes;
   for (Index entry = entries.begin; entry < entries.end; ++entry) {
     auto [rows, cols] = shape_at(job.a, entry);
-    const bool is_turned = turns && rows < cols;
+    const bool is_turned = job.turns({rows, cols});
     if (is_turned) std::swap(rows, cols);
     const Index sides = job.x.storage ? shape_at(job.x, entry).cols : 0;
     if (is_blocked({job.method, job.work, {}, {rows, cols, sides}, entries.size()}, device)) {

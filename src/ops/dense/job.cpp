@@ -60,10 +60,9 @@ DenseJob DenseJob::slice(Interval entries) const {
   return part;
 }
 
-DenseJob DenseJob::oriented(Shape shape) const {
+DenseJob DenseJob::turned_if(bool is_turned) const {
   DenseJob job = *this;
-  if (method != Method::qr || work != Work::factor_and_solve || shape.rows >= shape.cols)
-    return job;
+  if (!is_turned) return job;
   job.a = adjoint(a);
   job.parts.adjoint = job.parts.short_b = 1;
   job.parts.short_x = 0;
@@ -74,7 +73,7 @@ DenseLaunch DenseJob::launch_at(Index entry, Index count) const {
   const Shape shape = shape_at(a, entry);
   DenseProblem problem{shape.rows, shape.cols, x.storage ? shape_at(x, entry).cols : 0,
                        {},         parts,      first_step};
-  const std::array views = {&a, &notes, &b, &x};
+  const std::array views = operands();
   for (std::size_t at = 0; at < views.size(); ++at) {
     if (views[at]->storage)
       problem.operands[at] = {strides_at(*views[at], entry),
@@ -95,7 +94,7 @@ Index DenseLaunches::scratch_limit() const {
 
 void DenseLaunches::add(const DenseJob& job, Interval entries) {
   if (is_ragged(job) && entries.size() > 1) return add_ragged(job, entries);
-  const DenseJob oriented = job.oriented(shape_at(job.a, entries.begin));
+  const DenseJob oriented = job.turned_if(job.turns(shape_at(job.a, entries.begin)));
   if (!is_blocked(oriented.launch_at(entries.begin, entries.size()), device()))
     return add_uniform(oriented, entries);
   add_blocked(*this, oriented.slice(entries));

@@ -12,8 +12,13 @@ namespace weft::detail {
 struct DenseJob {
   /// The same for one run of its entries.
   DenseJob slice(Interval entries) const;
-  /// For entries of this shape. Least squares on a wide matrix factor its adjoint.
-  DenseJob oriented(Shape shape) const;
+  /// Least squares on a wide matrix factor its adjoint.
+  bool turns(Shape shape) const {
+    return method == Method::qr && work == Work::factor_and_solve && shape.rows < shape.cols;
+  }
+  DenseJob turned_if(bool is_turned) const;
+  /// In the order of `DenseProblem::operands`.
+  std::array<const BatchView*, 4> operands() const { return {&a, &notes, &b, &x}; }
   /// Its launch, with the sizes and strides of one entry.
   DenseLaunch launch_at(Index entry, Index count) const;
 
