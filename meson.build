@@ -13,6 +13,7 @@ if cpp.get_id() == 'gcc'
   add_project_arguments('-Wno-stringop-overflow', '-Wno-restrict', language: 'cpp')
 endif
 
+eigen = dependency('eigen3', version: '>=3.4', include_type: 'system')
 fmt = dependency('fmt', version: '>=9')
 json = dependency('nlohmann_json')
 opencl = dependency('OpenCL')

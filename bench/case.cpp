@@ -166,6 +166,18 @@ Case parse_ragged(const std::string& name, const std::vector<std::string>& parts
   return parsed;
 }
 
+Case parse_sparse(const std::string& name, const std::vector<std::string>& parts) {
+  if (parts.size() < 3 || !element_bytes.contains(parts[1]))
+    throw std::invalid_argument("write it like sparse_qr/c32/band or sparse_qr/f64/grid20");
+  Case parsed{
+      .name = name, .family = parts[0], .type = parts[1], .count = 3104, .pattern = parts[2]};
+  for (std::size_t at = 3; at < parts.size(); ++at) {
+    if (!parts[at].starts_with("count=")) throw std::invalid_argument("it takes only count=");
+    set_option(parsed, parts[at]);
+  }
+  return parsed;
+}
+
 void check_options(const Case& parsed) {
   if ((parsed.calls > 1 || !parsed.host.empty()) && parsed.family != "gemm" &&
       parsed.family != "solve")
@@ -188,6 +200,7 @@ Case parse(const std::string& name, bool on_cpu) {
   std::vector<std::string> parts = split(name, '/');
   if (parts[0] == "graph") return parse_graph(name, parts);
   if (parts[0] == "ragged") return parse_ragged(name, parts, on_cpu);
+  if (is_sparse({.family = parts[0]})) return parse_sparse(name, parts);
   if (parts[0] == "placement") return parse_placement(name, parts);
   if (parts[0] == "shell")
     return {
@@ -228,6 +241,7 @@ std::vector<std::string> combined(const std::string& family, const std::string& 
 std::vector<std::string> rows_of(const std::string& family, bool on_cpu) {
   if (family == "shell") return {"shell/4", "shell/8"};
   if (family == "ragged") return combined(family, "f32,f64", "small,medium,skewed,wide");
+  if (is_sparse({.family = family})) return combined(family, "c32", "band,grid16,grid32");
   if (family == "gemm")
     return combined(family, "f32,f64,c64", "2,4,8,12,16,20,24,32,48,64,96,128,256");
   if (products.contains(family)) return combined(family, "f32,f64", "4,8,16,24,32,48,64,96,128");
@@ -322,8 +336,7 @@ std::array<weft::Shape, 3> shapes_of(const Case& task) {
 const std::vector<std::string>& families() {
   static const std::vector<std::string> names = split(
       "graph gemm ragged gemv trsm trmm symm syrk axpy scal copy transpose dot nrm2 lu solve "
-      "inverse cholesky qr lstsq "
-      "stencil placement shell",
+      "inverse cholesky qr lstsq sparse_qr sparse_solve sparse_product stencil placement shell",
       ' ');
   return names;
 }

@@ -1,6 +1,6 @@
 wanted = get_option('bench')
 needed = [
-  dependency('eigen3', required: wanted, include_type: 'system'),
+  eigen,
   dependency('lapacke', required: wanted),
   json,
   dependency('openblas', required: wanted, include_type: 'system'),
@@ -12,17 +12,21 @@ foreach one : needed
   endif
 endforeach
 
-headers = [public_headers, private_headers, include_directories('../examples', '../tests')]
+headers = [public_headers, private_headers, include_directories('.', '../examples', '../tests')]
 xsmm = cpp.find_library('xsmm', has_headers: 'libxsmm.h', required: false)
+spqr = cpp.find_library('spqr', has_headers: 'suitesparse/SuiteSparseQR.hpp', required: wanted)
+if not spqr.found()
+  subdir_done()
+endif
 cpu_peers = static_library(
-  'cpu_peers', 'peers/cpu.cpp', 'peers/eigen.cpp',
+  'cpu_peers', 'peers/cpu.cpp', 'peers/eigen.cpp', 'peers/sparse_cpu.cpp',
   cpp_args: [
     '-march=native', '-DNDEBUG', '-DEIGEN_DONT_PARALLELIZE', xsmm.found() ? '-DHAVE_LIBXSMM' : [],
     # g++ 12's own AVX-512 headers trip this.
     cpp.get_id() == 'gcc' ? ['-Wno-maybe-uninitialized', '-Wno-uninitialized'] : [],
   ],
   include_directories: headers,
-  dependencies: [xsmm, needed],
+  dependencies: [cholmod, spqr, xsmm, needed],
 )
 
 sources = files(
@@ -37,14 +41,15 @@ sources = files(
   'recorded.cpp',
   'report.cpp',
   'shell.cpp',
+  'sparse.cpp',
   'weft_contender.cpp',
 )
 peers = []
 if cuda.found()
-  sources += files('peers/nvidia.cpp', 'peers/raw_cuda.cpp')
+  sources += files('peers/nvidia.cpp', 'peers/raw_cuda.cpp', 'peers/sparse_nvidia.cpp')
   peers += declare_dependency(
     compile_args: '-DHAVE_CUBLAS',
-    dependencies: dependency('cuda', modules: ['cublas', 'cusolver'], include_type: 'system'),
+    dependencies: dependency('cuda', modules: ['cublas', 'cusolver', 'cusparse'], include_type: 'system'),
   )
 endif
 
@@ -62,6 +67,6 @@ executable(
   'weft-bench', sources,
   include_directories: headers,
   link_with: [cpu_peers, shell_model],
-  dependencies: [weft_dep, fmt, opencl, dependency('CLI11'), dependency('dl'), xsmm, needed, peers],
+  dependencies: [weft_dep, fmt, opencl, dependency('CLI11'), dependency('dl'), matrix_market, xsmm, needed, peers],
   override_options: ['optimization=2'],
 )

@@ -2,13 +2,11 @@
 
 #include <fmt/core.h>
 
-#include <thread>
-
 #include "graph.hpp"
 #include "placement.hpp"
 #include "problem.hpp"
 #include "recorded.hpp"
-#include "timing.hpp"
+#include "sparse.hpp"
 
 namespace bench {
 namespace {
@@ -34,36 +32,9 @@ Contenders<T> contenders_for(const Problem<T>& problem, const Bench& bench) {
   return contenders;
 }
 
-/// The median of each, over rounds in which they take turns. A slow one takes fewer turns.
-template <class T>
-std::vector<double> race(const Contenders<T>& contenders, bool on_cpu) {
-  constexpr std::size_t most_rounds = 21;
-  constexpr std::size_t fewest_rounds = 5;
-  constexpr double budget = 5e5;
-  std::vector<std::vector<double>> times(contenders.size());
-  for (const Contender<T>& contender : contenders) contender.run();
-  for (std::size_t round = 0; round < most_rounds; ++round) {
-    for (std::size_t index = 0; index < contenders.size(); ++index) {
-      if (round >= fewest_rounds && times[index].front() * static_cast<double>(round) > budget)
-        continue;
-      // Lets the last contender's threads stop spinning.
-      if (on_cpu) std::this_thread::sleep_for(std::chrono::milliseconds(10));
-      contenders[index].reset();
-      times[index].push_back(microseconds(contenders[index].run));
-    }
-  }
-  std::vector<double> medians(times.size());
-  std::ranges::transform(times, medians.begin(), median);
-  return medians;
-}
-
 template <class T>
 double floor_of(const Problem<T>& problem, const Bench& bench) {
-  if (!bench.rates || !problem.task.host.empty()) return 0;
-  const Work work = work_of(problem);
-  const bool is_double = sizeof(reference::RealOf<T>) == 8;
-  const double peak = is_double ? bench.rates->double_operations : bench.rates->float_operations;
-  return std::max(work.bytes / bench.rates->bytes, work.operations / peak);
+  return problem.task.host.empty() ? floor_for<T>(work_of(problem), bench) : 0;
 }
 
 /// Deals the entries of `parts` into one long column, in turns; or out of it.
@@ -124,6 +95,7 @@ Measurement measure_ragged_dense(const Case& task, const Bench& bench) {
 
 template <class T>
 std::vector<Measurement> measure(const Case& task, const Bench& bench) {
+  if (is_sparse(task)) return measure_sparse<T>(task, bench);
   if (task.size_count != 0) return {measure_ragged_dense<T>(task, bench)};
   const Problem<T> problem = make_problem<T>(task);
   const Contenders<T> contenders = contenders_for(problem, bench);
@@ -138,13 +110,8 @@ std::vector<Measurement> measure(const Case& task, const Bench& bench) {
       before_recorded = times[index];
     } else if (!contenders[index].result) {
       rows.back().floor = times[index];
-    } else if (const double error = error_of(problem, contenders[index].result()); error > 1) {
-      const std::string complaint =
-          fmt::format("{}: the result of {} is wrong, by {:.3g} times the rounding bound",
-                      task.name, name, error);
-      if (is_weft) throw std::runtime_error(complaint);
-      fmt::print("{}; it is left out\n", complaint);
-    } else if (!is_weft) {
+    } else if (is_right(task, name, error_of(problem, contenders[index].result()), is_weft) &&
+               !is_weft) {
       double& best =
           rows.back().peers.try_emplace(name, times[index]).first->second;  // Of its settings.
       best = std::min(best, times[index]);
@@ -156,6 +123,16 @@ std::vector<Measurement> measure(const Case& task, const Bench& bench) {
 }
 
 }  // namespace
+
+bool is_right(const Case& task, const std::string& contender, double error, bool is_weft) {
+  if (error <= 1) return true;
+  const std::string complaint =
+      fmt::format("{}: the result of {} is wrong, by {:.3g} times the rounding bound", task.name,
+                  contender, error);
+  if (is_weft) throw std::runtime_error(complaint);
+  fmt::print("{}; it is left out\n", complaint);
+  return false;
+}
 
 std::vector<Measurement> measure(const Case& task, const Bench& bench) {
   if (task.family == "shell") return measure_shell(task, bench.contexts, bench.peers);

@@ -129,12 +129,17 @@ const std::map<std::string, double> ragged_magma = {
     {"ragged/f32/wide", 718},    {"ragged/f64/small", 618},  {"ragged/f64/medium", 1086},
     {"ragged/f64/skewed", 7239}, {"ragged/f64/wide", 1160}};
 
+/// In the natural order.
+const std::map<std::string, double> sparse_cusolver = {
+    {"sparse_qr/c32/band", 19797}, {"sparse_qr/c32/grid16", 8914}, {"sparse_qr/c32/grid32", 93248}};
+
 }  // namespace
 
 std::map<std::string, double> recorded_on_h100(const std::string& name) {
   std::map<std::string, double> found;
   const std::string batch = name.ends_with("/shapes=new") ? name.substr(0, name.rfind('/')) : name;
   if (ragged_magma.contains(batch)) found["MAGMA"] = ragged_magma.at(batch);
+  if (sparse_cusolver.contains(name)) found["cuSOLVER"] = sparse_cusolver.at(name);
   for (const Row& row : rows) {
     for (const auto& [size, time] : row.times) {
       if (name == fmt::format("{}/{}", row.prefix, size)) found[row.peer] = time;

@@ -2,6 +2,19 @@ examples = []
 # The benchmark uses it too.
 shell_model = static_library('shell_model', 'shell/mesh.cpp', 'shell/model.cpp', build_by_default: false)
 
+# The tests and the benchmark use it too.
+cholmod = cpp.find_library('cholmod', has_headers: 'suitesparse/cholmod.h', required: get_option('examples'))
+matrix_market = []
+if cholmod.found()
+  matrix_market = declare_dependency(
+    
+    include_directories: '.',
+    link_with: static_library('matrix_market', 'solve_mtx/matrix_market.cpp', dependencies: [weft_dep, cholmod]),
+    dependencies: cholmod,
+  )
+  examples += executable('solve_mtx', 'solve_mtx/main.cpp', dependencies: [weft_dep, fmt, matrix_market])
+endif
+
 png = dependency('libpng', required: get_option('examples'))
 if not png.found()
   subdir_done()
@@ -16,6 +29,6 @@ examples += executable(
   link_with: shell_model,
   dependencies: [weft_dep, fmt, png, dependency('CLI11')],
 )
-foreach name : ['chain', 'shared_table']
+foreach name : ['chain', 'equalisers', 'shared_table']
   examples += executable(name, name + '.cpp', dependencies: [weft_dep, fmt, threads])
 endforeach

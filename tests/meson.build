@@ -82,11 +82,13 @@ tests = executable(
   'selection.cpp',
   'simulated.cpp',
   'solve.cpp',
+  'sparse.cpp',
   'spread.cpp',
   'status.cpp',
   'stencil.cpp',
   'support/process.cpp',
   'trace.cpp',
+  cholmod.found() ? ['matrices.cpp'] : [],
   cuda.found() ? ['nvrtc.cpp'] : [],
   cpp_args: [
     '-DMUTANTS="@0@"'.format(' '.join(mutations.keys())),
@@ -94,7 +96,7 @@ tests = executable(
     metis.found() ? '-DHAVE_METIS' : [],
   ],
   link_whole: model,
-  dependencies: [internals, json, lapacke],
+  dependencies: [internals, json, lapacke, matrix_market],
   override_options: quick_to_build,
 )
 alias_target('testing', tests, helpers, examples)

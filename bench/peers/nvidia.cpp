@@ -1,7 +1,6 @@
 // cuBLAS, cuSOLVER, and MAGMA from the library that WEFT_BENCH_MAGMA names. They run on CUDA's
 // first device.
 #include <cublas_v2.h>
-#include <cuda_runtime_api.h>
 #include <cusolverDn.h>
 #include <dlfcn.h>
 #include <fmt/core.h>
@@ -12,49 +11,10 @@
 
 #include "base/text.hpp"
 #include "contender.hpp"
+#include "peers/device_array.hpp"
 
 namespace bench {
 namespace {
-
-void expect_zero(int status, const char* what) {
-  if (status != 0) throw std::runtime_error(fmt::format("{} failed with status {}", what, status));
-}
-
-void finish() { expect_zero(cudaDeviceSynchronize(), "a peer's kernel"); }
-
-template <class T>
-class DeviceArray {
- public:
-  explicit DeviceArray(const std::vector<T>& values) : size_(values.size()) {
-    void* memory = nullptr;
-    expect_zero(cudaMalloc(&memory, size_ * sizeof(T)), "cudaMalloc");
-    memory_.reset(static_cast<T*>(memory), cudaFree);
-    copy(get(), values.data());
-  }
-
-  T* get() const { return memory_.get(); }
-  void restore(const DeviceArray& old) const { copy(get(), old.get()); }
-  void upload(const T* values) const { copy(get(), values); }
-  void download(T* values) const { copy(values, get()); }
-  std::vector<T> to_host() const {
-    std::vector<T> values(size_);
-    copy(values.data(), get());
-    return values;
-  }
-  DeviceArray<T*> pointers(Index count, Index stride) const {
-    std::vector<T*> all(count);
-    for (Index entry = 0; entry < count; ++entry) all[entry] = get() + entry * stride;
-    return DeviceArray<T*>(all);
-  }
-
- private:
-  void copy(T* to, const T* from) const {
-    expect_zero(cudaMemcpy(to, from, size_ * sizeof(T), cudaMemcpyDefault), "cudaMemcpy");
-  }
-
-  std::size_t size_;
-  std::shared_ptr<T> memory_;
-};
 
 template <class T>
 struct Arrays {
@@ -112,12 +72,6 @@ Contender<T> on_arrays(const char* name, const std::shared_ptr<Arrays<T>>& array
 #define CUBLAS(routine) \
   reference::for_type<T>(cublasS##routine, cublasD##routine, cublasC##routine, cublasZ##routine)
 
-template <class T>
-using Native = decltype(reference::for_type<T>(float{}, double{}, cuComplex{}, cuDoubleComplex{}));
-template <class T>
-Native<T>* one(T* pointer) {
-  return reinterpret_cast<Native<T>*>(pointer);
-}
 template <class T>
 Native<T>** each(const DeviceArray<T*>& all) {
   return reinterpret_cast<Native<T>**>(all.get());

@@ -3,6 +3,7 @@
 // columns, and applies each strip to the columns on its right. A later panel is first given all
 // earlier strips, which are read back one by one; right-hand sides are just such panels.
 #include "dense/systems.cl"
+#include "team/group.cl"
 
 #define STRIP 8
 #define PADDED(count) (CEIL_DIV(count, STRIP) * STRIP)

@@ -7,6 +7,7 @@
 #include "scalar/root.cl"
 #include "scalar/window.cl"
 
+#include "dense/layout.cl"
 #include "dense/status.cl"
 
 // `step(k)` for each k below `count`. If they are UNROLLED, each must check that itself.
@@ -23,11 +24,6 @@ typedef Element Note;
 #else
 typedef int Note;
 #endif
-
-typedef struct {
-  Strides step;
-  long conjugated;
-} Layout;
 
 // The parts of a solve. Without any it copies B to X.
 typedef struct {

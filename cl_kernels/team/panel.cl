@@ -34,14 +34,13 @@ INLINE Storing as_it_is(void) {
 // How far to the right of its own place a column is stored.
 INLINE int shift_of(Storing how, int col) { return how.reorders ? how.targets[col] - col : 0; }
 
-// The rows, or the columns, that this work-item takes WIDTH at a time; and its share of any items.
+// The rows, or the columns, that this work-item takes WIDTH at a time.
 #define FOR_MY_ROWS(row, panel) \
   ROLLED                        \
   for (int row = my_rank() * WIDTH; row < (panel).rows; row += GROUP_SIZE * WIDTH)
 #define FOR_MY_COLS(col, panel) \
   ROLLED                        \
   for (int col = my_rank() * WIDTH; col < (panel).cols; col += GROUP_SIZE * WIDTH)
-#define FOR_EACH(item, count) for (int item = my_rank(); item < (count); item += GROUP_SIZE)
 
 // The cells of its top that a work-item has in each column of a strip.
 #define HEAD_ROWS CEIL_DIV(STRIP, GROUP_SIZE* WIDTH)

@@ -4,7 +4,6 @@
 
 #define FIRST_LANE(vector) (vector).s0
 #define LANE(vector, lane) ((const INTEGER*)&(vector))[lane]
-#define UNROLL_SOME ROLLED
 
 typedef long Distance;
 #if ROOM
@@ -20,9 +19,6 @@ typedef global int* HeldInts;
 typedef struct {
   Value room[ROOM + 1];
 } Scratch;
-
-INLINE int my_rank(void) { return 0; }
-INLINE void team_sync(void) {}
 
 #include "team/panel.cl"
 

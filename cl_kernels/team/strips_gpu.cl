@@ -2,7 +2,6 @@
 
 #define FIRST_LANE(number) (number)
 #define LANE(number, lane) (number)
-#define UNROLL_SOME _Pragma("unroll 8")
 
 typedef int Distance;
 #if ROOM
@@ -29,9 +28,7 @@ typedef struct {
   Element sums[METHOD == QR ? (WARPS + 1) * STRIP : 1];
 } Scratch;
 
-INLINE int my_rank(void) { return get_local_id(0); }
 INLINE int my_warp(void) { return (uint)get_local_id(0) / TEAM_SIZE; }
-INLINE void team_sync(void) { barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE); }
 
 #include "team/panel.cl"
 

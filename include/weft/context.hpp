@@ -169,6 +169,8 @@ class Context {
     return record_with(*detail::make_host_body([&](detail::HostArrays) { calls(); }), where);
   }
 
+  detail::Runtime& runtime() const { return *runtime_; }
+
  private:
   template <class Data, class T>
   static Data filled(Data data, std::span<const T> values, Placement placement,

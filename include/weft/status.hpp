@@ -38,6 +38,8 @@ class Status {
   /// The work of the call. Waiting for it does not take the status.
   const Event& event() const { return event_; }
   const std::shared_ptr<detail::Check>& check() const { return check_; }
+  /// For weft's own kernels: the codes, without taking them.
+  const Buffer<std::int32_t>& untaken_codes() const { return codes_; }
 
  private:
   Buffer<std::int32_t> codes_;

@@ -20,33 +20,6 @@ double operations_in(const DenseJob& job, Index entry) {
          ((job.work == Work::solve ? 0 : steps * (longest - steps / 3)) + 2 * longest * sides);
 }
 
-Use use_if_there(const BatchView& view, Interval entries, Mode mode) {
-  return view.storage ? use_of(view, entries, mode) : Use{};
-}
-
-/// Throws what a later launch would, before the first has changed anything.
-void refuse_early(Runtime& runtime, const Call& call, const DenseJob& job,
-                  std::span<const Share> shares) {
-  for (const Share& share : shares) {
-    Task whole;
-    whole.add(use_of(job.a, share.items, Mode::read));
-    whole.add(use_if_there(job.b, share.items, Mode::read));
-    whole.add(use_if_there(job.notes, share.items,
-                           job.work == Work::solve ? Mode::read : Mode::overwrite));
-    whole.add(use_if_there(job.x, share.items, Mode::overwrite));
-    runtime.footprint(whole, share.device);
-    for (const Use& use : whole.uses) {
-      const Index bytes = use.region.empty() ? 0 : use.range.size() * use.storage->type.bytes;
-      if (bytes <= runtime.largest_replica(share.device)) continue;
-      fail(ErrorCode::out_of_memory,
-           "entry {} needs {}, which is more than the {} that device {} gives in one allocation",
-           share.items.begin, format_bytes(bytes),
-           format_bytes(runtime.largest_replica(share.device)), share.device);
-    }
-    if (!runtime.is_recording()) runtime.inspect(whole.uses, true, call);
-  }
-}
-
 }  // namespace
 
 DenseJob DenseJob::slice(Interval entries) const {
@@ -87,31 +60,12 @@ Index entries_within(Index bytes, const DensePlan& plan, ElementType type) {
   return std::max<Index>(bytes / (plan.slot * plan.plan.groups[1] * type.bytes), 1);
 }
 
-Index DenseLaunches::scratch_limit() const {
-  return std::min({most_scratch_bytes, runtime_->budget(share_.device) / 4,
-                   runtime_->largest_replica(share_.device)});
-}
-
 void DenseLaunches::add(const DenseJob& job, Interval entries) {
   if (is_ragged(job) && entries.size() > 1) return add_ragged(job, entries);
   const DenseJob oriented = job.turned_if(job.turns(shape_at(job.a, entries.begin)));
   if (!is_blocked(oriented.launch_at(entries.begin, entries.size()), device()))
     return add_uniform(oriented, entries);
   add_blocked(*this, oriented.slice(entries));
-}
-
-void DenseLaunches::add(const Job& job) {
-  if (std::exchange(has_added_, true)) launches_->flush();
-  add_in_halves(*launches_, job, [&](const Job& part) {
-    launches_->add(part, Share{share_.device, {0, part.c.count}});
-  });
-}
-
-void DenseLaunches::add(const Plan& plan, const std::function<void(Task&)>& add_arguments) {
-  Task task = task_for(*runtime_, share_.device, plan);
-  add_arguments(task);
-  if (std::exchange(has_added_, true)) launches_->flush();
-  launches_->add(std::move(task));
 }
 
 void DenseLaunches::add_uniform(const DenseJob& job, Interval entries) {
@@ -182,15 +136,6 @@ void DenseLaunches::add_piece(const DenseJob& job, const Piece& piece) {
   });
 }
 
-// A task must be submitted before the memory that it points to is given up.
-BatchView DenseLaunches::temporary(std::string_view role, ElementType type, Index count,
-                                   Shape shape) {
-  BatchView& batch = temporaries_[role];
-  if (batch.storage && batch.count >= count && batch.shape == shape) return batch;
-  if (batch.storage) launches_->flush();
-  return batch = make_batch(*runtime_, type, count, shape);
-}
-
 Use DenseLaunches::scratch(ElementType type, Index elements) {
   if (elements == 0) return {};
   if (elements > scratch_.size) {
@@ -213,15 +158,18 @@ Event run(Runtime& runtime, const Call& call, const DenseJob& job, Placement pla
                          {&job.a, &job.x, there(job.b), there(job.notes), there(job.codes)},
                          operations, placement, reach);
 
-  Launches launches(runtime, call);
   const bool may_take_several =
       shares.size() > 1 || is_ragged(job) || job.a.shape.rows > most_in_registers;
-  if (may_take_several) refuse_early(runtime, call, job, shares);
-  std::map<int, DenseLaunches> on_devices;
-  for (const Share& share : shares)
-    on_devices.try_emplace(share.device, runtime, call, launches, share)
-        .first->second.add(job, share.items);
-  return launches.finish();
+  if (may_take_several) {
+    refuse_early(runtime, call, shares,
+                 {{&job.a, Mode::read},
+                  {&job.b, Mode::read},
+                  {&job.notes, job.work == Work::solve ? Mode::read : Mode::overwrite},
+                  {&job.x, Mode::overwrite}});
+  }
+  return run_shares<DenseLaunches>(
+      runtime, call, shares,
+      [&](DenseLaunches& launches, Interval entries) { launches.add(job, entries); });
 }
 
 }  // namespace weft::detail

@@ -1,8 +1,6 @@
 #pragma once
 
-#include <map>
-
-#include "ops/blas/job.hpp"
+#include "ops/chain.hpp"
 #include "ops/dense/plan.hpp"
 
 /// From a dense call, once it has been checked, to its launches.
@@ -36,25 +34,13 @@ struct DenseJob {
   Index first_step = 0;
 };
 
-/// Collects the launches of one call on one device.
-class DenseLaunches {
+/// A chain that takes dense jobs too.
+class DenseLaunches : public LaunchChain {
  public:
-  DenseLaunches(Runtime& runtime, const Call& call, Launches& launches, Share share)
-      : runtime_(&runtime), call_(call), launches_(&launches), share_(share) {}
+  using LaunchChain::add;
+  using LaunchChain::LaunchChain;
 
-  Runtime& runtime() const { return *runtime_; }
-  const backend::DeviceInfo& device() const { return runtime_->info(share_.device); }
-  /// The most scratch memory that the call may take, in bytes.
-  Index scratch_limit() const;
-
-  /// At least `count` entries of scratch memory, in place of those that `role`, a literal, had
-  /// before.
-  BatchView temporary(std::string_view role, ElementType type, Index count, Shape shape);
-
-  /// Each of these follows all that came before it.
   void add(const DenseJob& job, Interval entries);
-  void add(const Job& job);
-  void add(const Plan& plan, const std::function<void(Task&)>& add_arguments);
 
  private:
   /// One launch of a kernel.
@@ -72,13 +58,7 @@ class DenseLaunches {
   void add_piece(const DenseJob& job, const Piece& piece);
   Use scratch(ElementType type, Index elements);
 
-  Runtime* runtime_;
-  Call call_;
-  Launches* launches_;
-  Share share_;
   BufferView scratch_;
-  std::map<std::string_view, BatchView> temporaries_;
-  bool has_added_ = false;
 };
 
 /// The most entries in a launch, if their slots may take `bytes`.

@@ -64,9 +64,6 @@ struct DensePlan {
   bool is_exact = false;
 };
 
-/// The most scratch memory that a call takes on a device, unless one entry needs more.
-inline constexpr Index most_scratch_bytes = 256 * mebibyte;
-
 DensePlan plan_dense(const DenseLaunch& launch, const backend::DeviceInfo& device);
 /// The bounds of the entries that share a ragged launch with one of this shape.
 Shape dense_class(Shape shape, const backend::DeviceInfo& device);

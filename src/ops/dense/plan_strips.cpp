@@ -1,5 +1,6 @@
 // The macros of dense/strips.cl.
 #include "ops/blas/blocking.hpp"
+#include "ops/chain.hpp"
 #include "ops/dense/plan.hpp"
 
 namespace weft::detail {

@@ -1,0 +1,5 @@
+// How the entries of an operand lie.
+typedef struct {
+  Strides step;
+  long conjugated;
+} Layout;

@@ -1,0 +1,295 @@
+#include "ops/sparse/schedule.hpp"
+
+#include <algorithm>
+#include <limits>
+#include <map>
+#include <set>
+
+namespace weft::detail {
+namespace {
+
+using Columns = std::vector<int>;
+
+/// Gives out runs of a system's room for blocks: the first that is free.
+class BlockRoom {
+ public:
+  Index size() const { return size_; }
+
+  Index take(Index cells) {
+    const auto gap = std::ranges::find_if(
+        gaps_, [&](const auto& run) { return run.second - run.first >= cells; });
+    const auto [start, end] = *gap;
+    gaps_.erase(gap);
+    if (start + cells < end) gaps_[start + cells] = end;
+    size_ = std::max(size_, start + cells);
+    return start;
+  }
+
+  void give_back(Index start, Index cells) {
+    const auto after = gaps_.extract(start + cells);
+    const auto gap = gaps_.emplace(start, after ? after.mapped() : start + cells).first;
+    if (gap == gaps_.begin() || std::prev(gap)->second != start) return;
+    std::prev(gap)->second = gap->second;
+    gaps_.erase(gap);
+  }
+
+ private:
+  std::map<Index, Index> gaps_ = {{0, std::numeric_limits<Index>::max()}};
+  Index size_ = 0;
+};
+
+/// Rows that one tile leaves for others. It has its room for as long as any of them waits.
+struct Block {
+  Block(BlockRoom& from, Index rows, Columns own)
+      : columns(std::move(own)),
+        room(&from),
+        cells(rows * std::ssize(columns)),
+        start(from.take(cells)) {}
+  Block(const Block&) = delete;
+  Block& operator=(const Block&) = delete;
+  ~Block() { room->give_back(start, cells); }
+
+  Columns columns;
+  BlockRoom* room;
+  Index cells;
+  Index start;
+};
+
+/// Without a block, it is the row of A with its number; or zeros, if A has no such row.
+struct WaitingRow {
+  int lead = 0;    ///< It is zero before this column.
+  int number = 0;  ///< Of its row in the right-hand sides.
+  std::shared_ptr<const Block> block;
+  Index place = 0;  ///< Among the block's rows.
+};
+using WaitingRows = std::vector<WaitingRow>;
+
+void sort_by_lead(WaitingRows& rows) { std::ranges::stable_sort(rows, {}, &WaitingRow::lead); }
+
+template <class Item>
+void append(std::vector<Item>& items, const auto& more) {
+  items.insert(items.end(), more.begin(), more.end());
+}
+
+/// The kernel's `Tile`.
+struct TileEntry {
+  int rows, cols, steps, is_final;
+  int sources, step_table, columns;
+  int upper, lower;
+};
+
+class Scheduler {
+ public:
+  explicit Scheduler(const SortedRows& matrix)
+      : matrix_(&matrix), waiting_(matrix.cols()), pivot_rows_(matrix.cols()) {
+    outline().rows = outline().height = matrix.rows();
+    outline().cols = matrix.cols();
+    for (int row = 0; row < matrix.rows(); ++row) {
+      if (matrix.row(row).empty()) continue;
+      const int lead = matrix.row(row).front().col;
+      waiting_[lead].push_back({lead, row});
+    }
+  }
+
+  void add_front(int first, int end) {
+    WaitingRows rows;
+    Columns pivots;
+    for (int col = first; col < end; ++col) {
+      append(rows, std::exchange(waiting_[col], {}));
+      pivots.push_back(col);
+    }
+    eliminate(rows, pivots, true);
+    if (rows.empty()) return;
+    // More rows than columns are worth the steps that leave only a triangle of them.
+    const Columns rest = columns_of(rows, {});
+    if (rows.size() >= rest.size() + std::max<std::size_t>(rest.size() / 4, 8))
+      rows = triangle_of(std::move(rows), rest);
+    append(waiting_[rest.front()], rows);
+  }
+
+  Schedule finish() {
+    std::vector<int>& table = schedule_.table;
+    for (const TileEntry& tile : tiles_) {
+      for (int& col : std::span(table).subspan(tile.columns, tile.is_final * tile.cols))
+        col = pivot_rows_[matrix_->names[col]];
+    }
+    outline().pivot_rows = add_to_table(pivot_rows_);
+    outline().repeats = add_to_table({});
+    outline().repeat_count = std::ssize(matrix_->repeats);
+    for (const auto [to, from] : matrix_->repeats) add_to_table({to, from});
+    outline().tiles = add_to_table({});
+    outline().tile_count = std::ssize(tiles_);
+    for (const auto& [rows, cols, steps, is_final, sources, step_table, columns, upper, lower] :
+         tiles_)
+      add_to_table({rows, cols, steps, is_final, sources, step_table, columns, upper, lower});
+    outline().blocks_size = room_.size();
+    return std::move(schedule_);
+  }
+
+ private:
+  Outline& outline() { return schedule_.outline; }
+
+  int add_to_table(const std::vector<int>& words) {
+    append(schedule_.table, words);
+    return static_cast<int>(schedule_.table.size() - words.size());
+  }
+
+  std::span<const SortedRows::Entry> entries_of(const WaitingRow& row) const {
+    if (row.block || row.number >= matrix_->rows()) return {};
+    return matrix_->row(row.number);
+  }
+
+  /// With those that sorted `rows` have.
+  Columns columns_of(const WaitingRows& rows, Columns columns) const {
+    std::set<const Block*> seen;
+    for (const WaitingRow& row : rows) {
+      for (const auto& entry : entries_of(row)) columns.push_back(entry.col);
+      if (!row.block || !seen.insert(row.block.get()).second) continue;
+      const Columns& own = row.block->columns;
+      columns.insert(columns.end(), std::ranges::lower_bound(own, row.lead), own.end());
+    }
+    std::ranges::stable_sort(columns);
+    columns.erase(std::unique(columns.begin(), columns.end()), columns.end());
+    return columns;
+  }
+
+  WaitingRows triangle_of(WaitingRows rows, const Columns& columns) {
+    WaitingRows triangle;
+    for (auto first = columns.begin(); first != columns.end();) {
+      const auto end = first + std::min<Index>(columns.end() - first, most_tile_steps);
+      append(triangle, eliminate(rows, {std::exchange(first, end), end}, false));
+    }
+    return triangle;
+  }
+
+  /// Takes out the rows that reach `pivots`, with a row of zeros for each that none is left for.
+  WaitingRows take_reaching(WaitingRows& rows, const Columns& pivots) {
+    sort_by_lead(rows);
+    WaitingRows taken;
+    auto next = rows.begin();
+    for (std::size_t step = 0; step < pivots.size(); ++step) {
+      while (next != rows.end() && next->lead <= pivots[step]) taken.push_back(std::move(*next++));
+      if (taken.size() == step)
+        taken.push_back({pivots[step], static_cast<int>(outline().height++)});
+    }
+    rows.erase(rows.begin(), next);
+    return taken;
+  }
+
+  /// Leaves `rows` sorted, and with nothing in `pivots`, which are their first columns. Returns the
+  /// row of each pivot, unless those are final, and so go into R.
+  WaitingRows eliminate(WaitingRows& rows, const Columns& pivots, bool is_final) {
+    WaitingRows reaching = take_reaching(rows, pivots);
+    WaitingRows tile;
+    // Each tile joins the triangle of the one before with more rows.
+    for (auto next = reaching.begin(); next != reaching.end();) {
+      while (next != reaching.end() && tile.size() < most_tile_rows)
+        tile.push_back(std::move(*next++));
+      sort_by_lead(tile);
+      tile = add_tile(tile, pivots, is_final && next == reaching.end(), rows);
+    }
+    sort_by_lead(rows);
+    return tile;
+  }
+
+  /// Where a row has each of `columns`, or -1.
+  int add_map(const WaitingRow& row, const Columns& columns) {
+    std::vector<int> map(columns.size(), -1);
+    const auto place_of = [&](int col) {
+      return std::ranges::lower_bound(columns, col) - columns.begin();
+    };
+    for (const auto& [col, value] : entries_of(row)) map[place_of(col)] = value;
+    if (!row.block) return add_to_table(map);
+    const Columns& own = row.block->columns;
+    for (auto col = std::ranges::lower_bound(own, row.lead); col != own.end(); ++col)
+      map[place_of(*col)] = static_cast<int>(col - own.begin());
+    // The many tiles of a large front have few different maps.
+    const auto [known, is_new] = block_maps_.try_emplace(std::move(map));
+    return is_new ? known->second = add_to_table(known->first) : known->second;
+  }
+
+  int add_sources(const WaitingRows& rows, const Columns& columns) {
+    std::map<const Block*, int> maps;
+    std::vector<int> sources;
+    for (const WaitingRow& row : rows) {
+      const Block* block = row.block.get();
+      if (block == nullptr || !maps.contains(block)) maps[block] = add_map(row, columns);
+      const Index start =
+          block != nullptr ? block->start + row.place * std::ssize(block->columns) : -1;
+      sources.insert(sources.end(), {static_cast<int>(start), maps[block], row.number});
+    }
+    return add_to_table(sources);
+  }
+
+  int add_steps(const WaitingRows& rows, const Columns& pivots, int cols) {
+    std::vector<int> steps;
+
+    for (int step = 0; step < std::ssize(pivots); ++step) {
+      const Index end =
+          std::ranges::upper_bound(rows, pivots[step], {}, &WaitingRow::lead) - rows.begin();
+      steps.insert(steps.end(), {static_cast<int>(end), static_cast<int>(outline().reflectors_size),
+                                 matrix_->names[pivots[step]]});
+      outline().reflectors_size += end - step;
+      schedule_.tiles.reflected[cols] += static_cast<double>(end - step);
+    }
+    return add_to_table(steps);
+  }
+
+  /// Returns its triangle unless that is final, and adds its other rows to `rest`.
+  WaitingRows add_tile(const WaitingRows& rows, const Columns& pivots, bool is_final,
+                       WaitingRows& rest) {
+    const Columns columns = columns_of(rows, pivots);
+    const auto height = static_cast<int>(rows.size());
+    const auto steps = static_cast<int>(pivots.size());
+    const auto cols = static_cast<int>(columns.size());
+    schedule_.tiles.most_rows = std::max(schedule_.tiles.most_rows, height);
+    TileEntry& tile =
+        tiles_.emplace_back(TileEntry{height, cols, steps, static_cast<int>(is_final),
+                                      add_sources(rows, columns), add_steps(rows, pivots, cols)});
+
+    if (height > steps && cols > steps) {
+      const auto lower = std::make_shared<const Block>(
+          room_, height - steps, Columns(columns.begin() + steps, columns.end()));
+      tile.lower = static_cast<int>(lower->start);
+      for (int at = steps; at < height; ++at)
+        rest.push_back({columns[steps], rows[at].number, lower, at - steps});
+    }
+    if (is_final) {
+      tile.columns = add_to_table(columns);
+      tile.upper = static_cast<int>(outline().r_size);
+      outline().r_size += Index{steps} * cols;
+      for (int at = 0; at < steps; ++at) pivot_rows_[matrix_->names[pivots[at]]] = rows[at].number;
+      return {};
+    }
+    const auto upper = std::make_shared<const Block>(room_, steps, columns);
+    tile.upper = static_cast<int>(upper->start);
+    WaitingRows triangle(steps);
+    for (int at = 0; at < steps; ++at) triangle[at] = {pivots[at], rows[at].number, upper, at};
+    return triangle;
+  }
+
+  const SortedRows* matrix_;
+  BlockRoom room_;                    // Outlives the rows.
+  std::vector<WaitingRows> waiting_;  ///< At the front of each column.
+  std::vector<int> pivot_rows_;
+  std::vector<TileEntry> tiles_;
+  std::map<std::vector<int>, int> block_maps_;
+  Schedule schedule_;
+};
+
+}  // namespace
+
+double TileSizes::operations() const {
+  double sum = 0;
+  for (const auto& [cols, length] : reflected) sum += 4 * length * cols;
+  return sum;
+}
+
+Schedule schedule_for(const SortedRows& matrix, const Fronts& fronts) {
+  Scheduler scheduler(matrix);
+  int first = 0;
+  for (const int end : fronts.ends) scheduler.add_front(std::exchange(first, end), end);
+  return scheduler.finish();
+}
+
+}  // namespace weft::detail
