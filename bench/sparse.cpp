@@ -66,7 +66,12 @@ SparseProblem<T> make_sparse_problem(const Case& task) {
   return problem;
 }
 
-/// In `sparse_product`, Y = A X has the X of all ones.
+void take_and_wait(const weft::Status& status) {
+  status.take();
+  status.event().wait();
+}
+
+/// The `pivots` of its result are its status. In `sparse_product`, Y = A X has the X of all ones.
 template <class T>
 Contender<T> weft_on_sparse(const Case& task, const SparseProblem<T>& problem,
                             const weft::Context& context) {
@@ -76,17 +81,17 @@ Contender<T> weft_on_sparse(const Case& task, const SparseProblem<T>& problem,
   const auto b = context.batch<T>(problem.count, {rows, 1}, problem.b);
   const auto x =
       context.batch<T>(problem.count, {cols, 1}, std::vector<T>(problem.count * cols, 1));
-  const auto wait_for = [](const weft::Status& status) {
-    status.take();
-    status.event().wait();
-  };
-  const auto poison = [](const weft::Batch<T>& out) {
-    out.assign(std::vector(out.size(), reference::poison<T>()));
-  };
+  const auto last = std::make_shared<weft::Status>();
+  const auto wait_for = [last](const weft::Status& status) { take_and_wait(*last = status); };
+
   const weft::Batch<T> out = task.family == "sparse_product" ? b : x;
-  poison(out);
+  out.assign(std::vector(out.size(), reference::poison<T>()));
   Contender<T> contender{"weft", [] {}, [=] { wait_for(qr.solve(values, b, x)); },
-                         [out] { return Result<T>{out.to_host()}; }};
+                         [out, last] {
+                           return Result<T>{out.to_host(), last->check()
+                                                               ? last->to_host()
+                                                               : std::vector<std::int32_t>()};
+                         }};
   if (task.family == "sparse_solve")
     contender.run = [=, factors = qr.factor(values)] { wait_for(weft::solve(factors, b, x)); };
   if (task.family == "sparse_product")
@@ -110,23 +115,21 @@ Contender<T> weft_on_dense(const SparseProblem<T>& all, const Bench& bench) {
   const auto a = context.batch<T>(problem.count, csr.shape, dense);
   const auto b = context.batch<T>(problem.count, {csr.shape.rows, 1}, problem.b);
   const auto x = context.batch<T>(problem.count, {csr.shape.cols, 1});
-  const auto run = [=] {
-    const weft::Status status = weft::lstsq(a, b, x);
-    status.take();
-    status.event().wait();
-  };
+  const auto run = [=] { take_and_wait(weft::lstsq(a, b, x)); };
   return {"weft's lstsq", [] {}, run, [x] { return Result<T>{x.to_host()}; }};
 }
 
-/// In units of its bound, over a sample of the systems that `out` has.
+/// In units of its bound, over a sample of the first `count` systems, unless they have no solution.
 template <class T>
-double sparse_error(const Case& task, const SparseProblem<T>& problem, const std::vector<T>& out,
+double sparse_error(const Case& task, const SparseProblem<T>& problem, const Result<T>& result,
                     Index count) {
   const Csr& csr = problem.csr;
   const auto [rows, cols] = csr.shape;
+  const std::vector<T>& out = result.out;
   const std::vector<T> ones(cols, 1);
   double worst = 0;
   for (Index entry = count - 1; entry >= 0; entry -= 1 + count / 40) {
+    if (!result.pivots.empty() && result.pivots[entry] > 0) continue;
     const reference::Matrix<T> values{problem.values.data() + entry * csr.size(), csr.size(), 1};
     const double error =
         task.family == "sparse_product"
@@ -220,10 +223,12 @@ std::vector<Measurement> measure_sparse(const Case& task, const Bench& bench) {
   Measurement& last = measured.back();
   for (std::size_t at = 0; at < contenders.size(); ++at) {
     const std::string& name = contenders[at].name;
-    const std::vector<T> out = contenders[at].result().out;
-    const Index count = std::ssize(out) / (task.family == "sparse_product" ? rows : cols);
+    const Result<T> result = contenders[at].result();
+    if (const auto flagged = std::ssize(result.pivots) - std::ranges::count(result.pivots, 0))
+      measured[at].remark += fmt::format("; {} flagged", flagged);
+    const Index count = std::ssize(result.out) / (task.family == "sparse_product" ? rows : cols);
     const double time = times[at] * static_cast<double>(task.count) / static_cast<double>(count);
-    if (is_right(task, name, sparse_error(task, problem, out, count), at < measured.size()))
+    if (is_right(task, name, sparse_error(task, problem, result, count), at < measured.size()))
       (at < measured.size() ? measured[at].value : last.peers[name]) = time;
     if (at >= measured.size() && at - measured.size() < scratch.size())
       last.remark += fmt::format("; {} {:.0f} MB", name, scratch[at - measured.size()] / 1e6);

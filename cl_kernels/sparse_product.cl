@@ -1,7 +1,8 @@
 // Y = alpha A X + beta Y, for matrices in compressed rows that share a pattern.
 //
 // A work-group takes GROUP_ROWS consecutive elements of Y. TEAM_SIZE work-items share the row of A
-// for one, and each keeps several sums, which do not wait for each other.
+// for one, and each keeps several sums, which do not wait for each other. With IS_PLAIN, no
+// operand is conjugated or has gaps in its columns.
 #include "scalar/value.cl"
 
 #include "scalar/update.cl"
@@ -23,6 +24,7 @@ typedef struct {
 } Place;
 
 INLINE Value value_in(global const Element* batch, Layout layout, long entry, long row, long col) {
+  if (IS_PLAIN) return value_of(batch[entry * layout.step.entry + row + col * layout.step.col]);
   const long at = entry * layout.step.entry + row * layout.step.row + col * layout.step.col;
   return conjugated_if(layout.conjugated, value_of(batch[at]));
 }

@@ -68,7 +68,7 @@ kernel GROUPS_OF(GROUP_SIZE) void sparse_qr(global const Element* values, global
   TEAM_VARIABLE(Scratch, scratch);
   const Team team = &scratch;
   const Report report = {codes, flag, true};
-  const Cells slot = cells_from(slots, get_group_id(0) * p.slot.end);
+  const Cells slot = settled(cells_from(slots, get_group_id(0) * p.slot.end));
   global const int* pivot_rows = table + p.outline.pivot_rows;
   const bool is_kept = p.is_factored || p.keeps_factors;
 
@@ -84,14 +84,15 @@ kernel GROUPS_OF(GROUP_SIZE) void sparse_qr(global const Element* values, global
                      r,
                      cells_from(r, p.outline.r_size),
                      cells_from(slot, p.slot.sizes),
-                     cells_from(slot, p.slot.sides),
+                     cells_from(slot, p.slot.zero),
+                     cells_from(slot, p.slot.zero + 1 + unit.sides),
                      cells_from(slot, p.slot.sums),
                      unit.sides,
                      pivot_tolerance(p.outline.rows)};
     if (!p.is_factored)
       take_values(&p, &system, column_of(values, p.values, unit, 0, p.value_count));
-    if (p.is_factored && WIDTH > 1) copy_in(kept_factors(&p, factors, unit), r, 1, 0);
-    clear(system.sides, p.outline.height * unit.sides);
+    if (WIDTH > 1 && p.is_factored) copy_in(kept_factors(&p, factors, unit), r, 1, 0);
+    clear(system.zero, 1 + (1 + p.outline.height) * unit.sides);
     team_sync();
     for (int side = 0; side < unit.sides; ++side) {
       copy_in(
@@ -112,7 +113,7 @@ kernel GROUPS_OF(GROUP_SIZE) void sparse_qr(global const Element* values, global
         report_code(report, unit.first + lane, lane_of(code, lane));
       }
     }
-    if (p.keeps_factors && WIDTH > 1) copy_out(kept_factors(&p, factors, unit), r, 1, 0, 0);
+    if (WIDTH > 1 && p.keeps_factors) copy_out(kept_factors(&p, factors, unit), r, 1, 0, 0);
 
     if (unit.sides > 0) substitute(team, &system);
     const Pass with_q = {false, false, true, unit.sides};

@@ -21,17 +21,19 @@ INLINE void solve_triangle(Team team, const System* system, Tile tile, int parts
   team_sync();
   FOR_EACH (side, system->side_count) {
     Value x[STEPS];
-    FOR_TILE_STEPS (k, tile.steps) x[k] = cell_at(system->sides, unknown_at(system, tile, k, side));
+    FOR_TILE_STEPS (k, STEPS)
+      x[k] = cell_at(system->sides, unknown_at(system, tile, min(k, tile.steps - 1), side));
     ROLLED
     for (int part = 0; part < parts; ++part) {
-      FOR_TILE_STEPS (k, tile.steps) {
-        const int at = (k * parts + part) * system->side_count + side;
+      FOR_TILE_STEPS (k, STEPS) {
+        const int at = (min(k, tile.steps - 1) * parts + part) * system->side_count + side;
         x[k] = sum_of(x[k], negated(cell_at(system->sums, at)));
       }
     }
     FOR_TILE_STEPS (turn, STEPS) {
       const int k = WIDE ? turn : STEPS - 1 - turn;
       if (k >= tile.steps) continue;
+      load_afresh();
       FOR_TILE_STEPS (i, WIDE ? k : 0) x[k] = multiply_add(negated(team->held[i][k]), x[i], x[k]);
       const Divisor divisor = {part_at(team->held[k][k], 0), team->taus[k]};
       x[k] = quotient(x[k], divisor);

@@ -26,8 +26,10 @@ typedef struct {
   int upper, lower;         // Where its triangle goes, and the rest without the pivots' columns.
 } Tile;
 
-typedef struct {
-  int start;   // Among the blocks, or -1 for A's values.
+// Rows of zeros pad a tile's sources to a multiple of eight. They have the number -1.
+typedef struct __attribute__((aligned(16))) {
+  int is_in_a;
+  int start;   // Among A's values, or among the blocks.
   int map;     // In the table: for each column of the tile, its distance from the start, or -1.
   int number;  // Among the right-hand sides.
 } Source;
@@ -54,7 +56,7 @@ typedef struct {
 
 // Where the parts of a work-group's scratch memory start, after the blocks.
 typedef struct {
-  long sizes, sides, sums, values, factors, end;
+  long sizes, zero, sums, values, factors, end;
 } Slot;
 
 typedef struct {
@@ -73,7 +75,8 @@ typedef struct {
   int tile_count;
   Cells values, blocks, r, reflectors;
   Cells sizes;  // For each pivot row: the rounding error of the rest of its column of R.
-  Cells sides;  // By rows.
+  Cells zero;
+  Cells sides;  // By rows. Row -1 follows the zero.
   Cells sums;
   int side_count;
   Real tolerance;

@@ -4,24 +4,19 @@
 
 #define RUN (GROUP_SIZE * HELD_COLS)
 
-// With zeros past the tile's rows, and past its last right-hand side.
+// What a row lacks is read from a cell of zeros, so that no load waits for another.
 INLINE void load_column(const System* system, Tile tile, int sides, int col, Value* x) {
   global const Source* sources = sources_of(system, tile);
   const int side = col - tile.cols;
-  if (side < 0) {
-    FOR_TILE_ROWS (i, 0, tile.rows) {
-      const Source source = sources[min(i, tile.rows - 1)];
-      const Cells row =
-          source.start < 0 ? system->values : cells_from(system->blocks, source.start);
-      const int at = system->table[source.map + col];
-      x[i] = i < tile.rows && at >= 0 ? cell_at(row, at) : real_value(0);
-    }
-    return;
+  FOR_TILE_ROWS (i, 0, side < 0 ? tile.rows : 0) {
+    const Source source = sources[i];
+    const int at = system->table[source.map + col];
+    const Cells origin = at < 0 ? system->zero : source.is_in_a ? system->values : system->blocks;
+    x[i] = cell_at(origin, at < 0 ? 0 : source.start + at);
   }
-  FOR_TILE_ROWS (i, 0, tile.rows) {
-    const int at = sources[min(i, tile.rows - 1)].number * system->side_count + side;
-    x[i] = i < tile.rows && side < sides ? cell_at(system->sides, at) : real_value(0);
-  }
+  const Cells own = settled(cells_from(system->sides, side));
+  FOR_TILE_ROWS (i, 0, side >= 0 && side < sides ? tile.rows : 0)
+    x[i] = cell_at(own, sources[i].number * system->side_count);
 }
 
 INLINE void store_column(const System* system, Tile tile, int sides, int col, const Value* x) {
@@ -29,19 +24,18 @@ INLINE void store_column(const System* system, Tile tile, int sides, int col, co
   if (side >= sides) return;
   if (side >= 0) {
     global const Source* sources = sources_of(system, tile);
-    FOR_TILE_ROWS (i, 0, tile.rows) {
-      if (i < tile.rows)
-        set_cell(system->sides, sources[i].number * system->side_count + side, x[i]);
-    }
+    const Cells own = settled(cells_from(system->sides, side));
+    FOR_TILE_ROWS (i, 0, tile.rows) set_cell(own, sources[i].number * system->side_count, x[i]);
     return;
   }
-  const Cells upper = cells_from(tile.is_final ? system->r : system->blocks, tile.upper + col);
+  const Cells upper =
+      settled(cells_from(tile.is_final ? system->r : system->blocks, tile.upper + col));
   FOR_TILE_STEPS (i, tile.steps) set_cell(upper, i * tile.cols, i <= col ? x[i] : real_value(0));
-  if (col < tile.steps) return;
-  const Cells lower = cells_from(system->blocks, tile.lower + col - tile.steps);
-  FOR_TILE_ROWS (i, 0, tile.rows) {
-    if (i >= tile.steps && i < tile.rows)
-      set_cell(lower, (i - tile.steps) * (tile.cols - tile.steps), x[i]);
+  const int rest = tile.cols - tile.steps;
+  const Cells lower =
+      settled(cells_from(system->blocks, tile.lower + col - tile.steps * (rest + 1)));
+  FOR_TILE_ROWS (i, 0, col < tile.steps ? 0 : tile.rows) {
+    if ((i >= STEPS || i >= tile.steps) && i < tile.rows) set_cell(lower, i * rest, x[i]);
   }
 }
 
@@ -50,13 +44,14 @@ INLINE void store_column(const System* system, Tile tile, int sides, int col, co
 INLINE Ints examine_column(const System* system, Tile tile, int col, const Value* x) {
   const int at = system->table[tile.columns + col];
   Reals error = part_at(cell_at(system->sizes, at), 0);
-  Value pivot = real_value(0);
+
   FOR_TILE_STEPS (i, tile.steps) {
     if (i < col) error = fma((Reals)system->tolerance, magnitude(x[i]), error);
-    if (i == col) pivot = x[i];
   }
   set_cell(system->sizes, at, from_reals(error));
-  return col < tile.steps ? verdict_on(pivot, error, steps_of(system, tile)[col].name) : SOUND;
+  if (col >= tile.steps) return SOUND;
+  const Value pivot = cell_at(system->r, tile.upper + col * (tile.cols + 1));
+  return verdict_on(pivot, error, steps_of(system, tile)[col].name);
 }
 
 // That of step k, from the `column` of the work-item that `has_column`.
@@ -82,39 +77,48 @@ INLINE void make_reflector(Team team, const Value* column, bool has_column, int 
   team_sync();
 }
 
-// Applies the reflector of step k, or its adjoint.
-INLINE void reflect(Team team, Value (*x)[ROWS], int k, int end, bool adjoint) {
+// Applies the reflector of step k, or its adjoint, to `width` columns.
+INLINE void reflect(Team team, Value (*x)[ROWS], int width, int k, int end, bool adjoint) {
   TEAM_POINTER(const Value) v = team->held[k];
   Value sums[HELD_COLS][SUMS];
-  FOR_HELD_COLS (j) sums[j][0] = sums[j][SUMS - 1] = real_value(0);
+  FOR_HELD_COLS (j, width) sums[j][0] = sums[j][SUMS - 1] = real_value(0);
   FOR_TILE_ROWS (i, k, end) {
     const Value factor = conjugated_if(1, v[i]);
-    FOR_HELD_COLS (j) sums[j][i % SUMS] = multiply_add(factor, x[j][i], sums[j][i % SUMS]);
+    FOR_HELD_COLS (j, width) sums[j][i % SUMS] = multiply_add(factor, x[j][i], sums[j][i % SUMS]);
   }
   const Value tau = negated(conjugated_if(adjoint, team->taus[k]));
-  FOR_HELD_COLS (j)
+  FOR_HELD_COLS (j, width)
     sums[j][0] = product(tau, SUMS == 1 ? sums[j][0] : sum_of(sums[j][0], sums[j][SUMS - 1]));
   FOR_TILE_ROWS (i, k, end) {
     const Value factor = v[i];
-    FOR_HELD_COLS (j) x[j][i] = multiply_add(factor, sums[j][0], x[j][i]);
+    FOR_HELD_COLS (j, width) x[j][i] = multiply_add(factor, sums[j][0], x[j][i]);
   }
 }
 
-// Between the team and the kept reflectors.
-INLINE void move_reflectors(Team team, const System* system, Tile tile, bool store) {
-  UNROLL_SOME
-  FOR_EACH (at, tile.steps * ROWS) {
-    const int k = at / ROWS, i = at % ROWS;
-    const Step step = steps_of(system, tile)[k];
-    const int place = step.place + i - k;
-    const bool is_kept = i >= k && i < step.end;
-    if (store) {
-      if (is_kept) set_cell(system->reflectors, place, i == k ? team->taus[k] : team->held[k][i]);
-      continue;
+// A work-item takes a row of all reflectors at once, so that its loads overlap.
+INLINE void load_reflectors(Team team, const System* system, Tile tile) {
+  FOR_EACH (i, CEIL_DIV(tile.rows, ROW_GROUP) * ROW_GROUP) {
+    Value kept[STEPS];
+    FOR_TILE_STEPS (k, TEAM_IS_ONE_ITEM ? tile.steps : STEPS) {
+      const Step step = steps_of(system, tile)[min(k, tile.steps - 1)];
+      const bool is_kept = (i >= k) & (i < step.end);
+      kept[k] =
+          cell_at(is_kept ? system->reflectors : system->zero, is_kept ? step.place + i - k : 0);
     }
-    const Value kept = is_kept ? cell_at(system->reflectors, place) : real_value(0);
-    team->held[k][i] = i == k ? real_value(1) : kept;
-    if (i == k) team->taus[k] = kept;
+    FOR_TILE_STEPS (k, tile.steps) {
+      team->held[k][i] = i == k ? real_value(1) : kept[k];
+      if (i == k) team->taus[k] = kept[k];
+    }
+  }
+  team_sync();
+}
+
+INLINE void keep_reflectors(Team team, const System* system, Tile tile) {
+  for (int k = 0; k < tile.steps; ++k) {
+    const Step step = steps_of(system, tile)[k];
+    FOR_EACH (at, step.end - k)
+      set_cell(system->reflectors, step.place + at,
+               at == 0 ? team->taus[k] : team->held[k][k + at]);
   }
   team_sync();
 }
@@ -132,13 +136,17 @@ INLINE Ints cross_tile(Team team, const System* system, Tile tile, Pass pass) {
   global const Step* steps = steps_of(system, tile);
   const int end_col = tile.cols + pass.sides;
   Ints worst = SOUND;
-  if (!pass.factors) move_reflectors(team, system, tile, false);
+  if (!pass.factors) load_reflectors(team, system, tile);
   ROLLED
   for (int first = pass.factors ? 0 : tile.cols; first < end_col; first += RUN) {
     const int mine = first + my_rank() * HELD_COLS;
     Value x[HELD_COLS][ROWS];
-    for (int j = 0; j < HELD_COLS && mine < end_col; ++j)
+    FOR_HELD_COLS (j, HELD_COLS) {
+      // Registers that are only set on some paths would count as taken throughout the kernel.
+      FOR_TILE_ROWS (i, 0, !TEAM_IS_ONE_ITEM ? ROWS : mine + j < end_col ? 0 : tile.rows)
+        x[j][i] = real_value(0);
       load_column(system, tile, pass.sides, mine + j, x[j]);
+    }
     // A pivot column has no use for the steps after its own.
     const int count = min(tile.steps, first + RUN);
     ROLLED
@@ -147,16 +155,20 @@ INLINE Ints cross_tile(Team team, const System* system, Tile tile, Pass pass) {
       const int end = steps[k].end;
       if (k >= first)
         make_reflector(team, x[(uint)k % HELD_COLS], k / HELD_COLS == mine / HELD_COLS, k, end);
-      if (mine < end_col) reflect(team, x, k, end, !pass.backwards);
+      if (HELD_COLS > 1 && mine + 1 == end_col) {
+        reflect(team, x, 1, k, end, !pass.backwards);
+      } else if (mine < end_col) {
+        reflect(team, x, HELD_COLS, k, end, !pass.backwards);
+      }
     }
-    for (int j = 0; j < HELD_COLS; ++j) {
+    FOR_HELD_COLS (j, HELD_COLS) {
       store_column(system, tile, pass.sides, mine + j, x[j]);
       if (tile.is_final && mine + j < tile.cols)
         worst = min(worst, examine_column(system, tile, mine + j, x[j]));
     }
   }
   team_sync();
-  if (pass.keeps) move_reflectors(team, system, tile, true);
+  if (pass.keeps) keep_reflectors(team, system, tile);
   return worst;
 }
 

@@ -7,6 +7,14 @@ typedef global Element* Cells;
 
 INLINE Cells cells_from(Cells cells, long at) { return cells + at * WIDTH; }
 
+// The same cells. NVIDIA's compilers would otherwise work out their address again for each use.
+INLINE Cells settled(Cells cells) {
+#if NVIDIA_ARCH
+  asm("" : "+l"(cells));
+#endif
+  return cells;
+}
+
 // `copy_in` takes the first column of each of a window's entries to cells `pitch` apart. With
 // `places`, row i goes to the one with the number `places[i]`. `copy_out` goes the other way, and
 // gives NaN for a system that `has_failed`.
@@ -54,14 +62,21 @@ INLINE void set_cell(Cells cells, long at, Value value) {
     STORE_REALS(part_at(value, part), (global Real*)cells_from(cells, at) + part * WIDTH);
 }
 
+#define AHEAD (4 * WIDTH)
+
 // Lanes past the last entry repeat it.
 static void copy_in(Window from, Cells cells, int pitch, global const int* places) {
   for (int first = 0; first < from.rows; first += WIDTH) {
+    const bool is_whole = from.step.row == 1 && first + WIDTH <= from.rows;
     Value square[WIDTH];
     UNROLL
     for (int lane = 0; lane < WIDTH; ++lane) {
       global const Element* column = element_at(from, min(lane, from.entries - 1), 0, 0);
-      square[lane] = load_padded(column, from.step.row, first, from.rows);
+      // A CPU does not foresee this many streams.
+      PREFETCH(column + first + AHEAD);
+      if (COMPLEX) PREFETCH(column + first + AHEAD + WIDTH / 2);
+      square[lane] = is_whole ? load_consecutive(column + first)
+                              : load_padded(column, from.step.row, first, from.rows);
     }
     transpose_values(square);
     for (int i = 0; i < min(from.rows - first, WIDTH); ++i)

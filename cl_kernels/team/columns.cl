@@ -30,9 +30,10 @@
 
 #endif
 
-#define FOR_HELD_COLS(j) \
-  UNROLL                 \
-  for (int j = 0; j < HELD_COLS; ++j)
+#define FOR_HELD_COLS(j, count)       \
+  UNROLL                              \
+  for (int j = 0; j < HELD_COLS; ++j) \
+    if (j < (count))
 
 #if NVIDIA_ARCH
 
@@ -46,6 +47,9 @@
     for (int i = top + my_rank(), once = 1; once && i >= (first) && i < (end); once = 0)
 
 INLINE bool is_in_crew(bool has_column) { return my_rank() < 32; }
+// Keeps a compiler from holding a whole triangle in registers, from one right-hand side to the
+// next.
+INLINE void load_afresh(void) { asm volatile("" ::: "memory"); }
 INLINE void crew_sync(void) { warp_sync(); }
 INLINE Reals crew_largest(Reals size) { return warp_largest(size); }
 INLINE Reals crew_sum(Reals reals) { return warp_sum(reals); }
@@ -56,6 +60,7 @@ INLINE Reals crew_sum(Reals reals) { return warp_sum(reals); }
 #define FOR_CREW_ROWS(i, first, end) for (int i = (first); i < (end); ++i)
 
 INLINE bool is_in_crew(bool has_column) { return has_column; }
+INLINE void load_afresh(void) {}
 INLINE void crew_sync(void) {}
 INLINE Reals crew_largest(Reals size) { return size; }
 INLINE Reals crew_sum(Reals reals) { return reals; }

@@ -36,7 +36,7 @@ Index group_for_tiles(const SparseProblem& problem, const SparseAnalysis& analys
 Index groups_that_fill(const backend::DeviceInfo& device, Index group, Index column_bytes) {
   const Index units = device.description.compute_units;
   if (device.mapping == backend::Mapping::cpu) return units;
-  const Index registers = column_bytes / 4 + 32;
+  const Index registers = std::min<Index>(column_bytes / 4 + 64, 255);
   return units * std::clamp<Index>(65536 / (registers * group), 1, 24);
 }
 
@@ -49,8 +49,8 @@ void lay_out(SparseProblem& problem, bool is_wide, Index width, Index group) {
       factors && (width > 1 || outline.repeat_count > 0 || problem.values.step.row != 1));
   SparseProblem::Slot& slot = problem.slot;
   slot.sizes = factors ? outline.blocks_size : 0;
-  slot.sides = slot.sizes + (factors ? outline.height : 0);
-  slot.sums = slot.sides + outline.height * std::min(problem.sides, problem.group_sides);
+  slot.zero = slot.sizes + (factors ? outline.height : 0);
+  slot.sums = slot.zero + 1 + (1 + outline.height) * std::min(problem.sides, problem.group_sides);
   slot.values = slot.sums + std::max(most_tile_steps * problem.group_sides, group);
   slot.factors = slot.values + problem.copies_values * problem.value_count;
   const Index held = is_kept && width == 1 ? 0
@@ -104,9 +104,15 @@ Plan plan_sparse_product(const SparseProduct& product, Index size, ElementType t
   const Index row_size = std::max<Index>(size / product.rows, 1);
   const Index team = std::min(power_of_two_below(ceil_div(row_size, 4)), std::min(group, warp));
   const Index group_rows = on_cpu ? 1024 : group / team;
+  const bool is_plain = std::ranges::all_of(
+      std::array{product.values, product.x, product.y},
+      [](const auto& layout) { return layout.step.row == 1 && layout.conjugated == 0; });
   Plan plan{typed_variant("sparse_product", type, 1), group};
   plan.groups[0] = ceil_div(product.count * product.sides * product.rows, group_rows);
-  plan.variant.define({{"GROUP_SIZE", group}, {"TEAM_SIZE", team}, {"GROUP_ROWS", group_rows}});
+  plan.variant.define({{"GROUP_SIZE", group},
+                       {"TEAM_SIZE", team},
+                       {"GROUP_ROWS", group_rows},
+                       {"IS_PLAIN", static_cast<Index>(is_plain)}});
   return plan;
 }
 

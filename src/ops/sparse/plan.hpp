@@ -9,7 +9,7 @@ namespace weft::detail {
 struct SparseProblem {
   struct Slot {
     Index sizes = 0;
-    Index sides = 0;
+    Index zero = 0;
     Index sums = 0;
     Index values = 0;
     Index factors = 0;

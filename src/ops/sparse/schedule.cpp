@@ -5,6 +5,8 @@
 #include <map>
 #include <set>
 
+#include "base/arithmetic.hpp"
+
 namespace weft::detail {
 namespace {
 
@@ -135,7 +137,7 @@ class Scheduler {
   }
 
   std::span<const SortedRows::Entry> entries_of(const WaitingRow& row) const {
-    if (row.block || row.number >= matrix_->rows()) return {};
+    if (row.block || row.number < 0 || row.number >= matrix_->rows()) return {};
     return matrix_->row(row.number);
   }
 
@@ -199,8 +201,9 @@ class Scheduler {
       return std::ranges::lower_bound(columns, col) - columns.begin();
     };
     for (const auto& [col, value] : entries_of(row)) map[place_of(col)] = value;
-    if (!row.block) return add_to_table(map);
-    const Columns& own = row.block->columns;
+    if (!entries_of(row).empty()) return add_to_table(map);
+    static const Columns none;
+    const Columns& own = row.block ? row.block->columns : none;
     for (auto col = std::ranges::lower_bound(own, row.lead); col != own.end(); ++col)
       map[place_of(*col)] = static_cast<int>(col - own.begin());
     // The many tiles of a large front have few different maps.
@@ -208,16 +211,19 @@ class Scheduler {
     return is_new ? known->second = add_to_table(known->first) : known->second;
   }
 
-  int add_sources(const WaitingRows& rows, const Columns& columns) {
+  int add_sources(WaitingRows rows, const Columns& columns) {
+    rows.resize(round_up(std::ssize(rows), 8), {.number = -1});
     std::map<const Block*, int> maps;
     std::vector<int> sources;
     for (const WaitingRow& row : rows) {
       const Block* block = row.block.get();
       if (block == nullptr || !maps.contains(block)) maps[block] = add_map(row, columns);
       const Index start =
-          block != nullptr ? block->start + row.place * std::ssize(block->columns) : -1;
-      sources.insert(sources.end(), {static_cast<int>(start), maps[block], row.number});
+          block != nullptr ? block->start + row.place * std::ssize(block->columns) : 0;
+      sources.insert(sources.end(), {static_cast<int>(block == nullptr), static_cast<int>(start),
+                                     maps[block], row.number});
     }
+    schedule_.table.resize(round_up(std::ssize(schedule_.table), 4));
     return add_to_table(sources);
   }
 
