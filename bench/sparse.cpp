@@ -5,7 +5,7 @@
 #include <filesystem>
 
 #include "base/text.hpp"
-#include "ops/chain.hpp"
+
 #include "ops/sparse/ordering.hpp"
 #include "ops/sparse/plan.hpp"
 #include "recorded.hpp"
@@ -160,9 +160,9 @@ Measurement sparse_row(const Case& task, const SparseProblem<T>& problem, const 
       static_cast<double>(task.count) * each * (weft::Complex<T> ? 4 : 1)};
   Measurement row{task.name, "", 0, floor_for<T>(work, bench)};
   if (!factors) return row;
-  const detail::SparsePlan plan =
-      detail::plan_sparse_qr({task.count, 1, csr.size(), {{csr.size(), 1}}}, *analysis,
-                             detail::element_type<T>, detail::most_scratch_bytes, runtime.info(0));
+  const detail::SparsePlan plan = detail::plan_sparse_qr(
+      {task.count, 1, csr.size(), {{csr.size(), 1}}}, *analysis, detail::element_type<T>,
+      detail::most_sparse_scratch_bytes, runtime.info(0));
   row.remark =
       fmt::format("{}, scratch {:.0f} MB", summary.is_reordered ? "COLAMD" : "natural",
                   static_cast<double>(plan.plan.groups[0] * plan.slot_elements * sizeof(T)) / 1e6);

@@ -9,7 +9,10 @@ if cholmod.found()
   matrix_market = declare_dependency(
     
     include_directories: '.',
-    link_with: static_library('matrix_market', 'solve_mtx/matrix_market.cpp', dependencies: [weft_dep, cholmod]),
+    link_with: static_library(
+      'matrix_market', 'solve_mtx/matrix_market.cpp', 'solve_mtx/strict_text.cpp',
+      dependencies: [weft_dep, cholmod, fmt],
+    ),
     dependencies: cholmod,
   )
   examples += executable('solve_mtx', 'solve_mtx/main.cpp', dependencies: [weft_dep, fmt, matrix_market])

@@ -115,17 +115,24 @@ TEST_SUITE("matrices") {
   }
 
   TEST_CASE("solve_mtx refuses a broken file, or a rank deficient matrix") {
-    const auto check_refuses = [](const char* a, const char* message) {
+    const auto check_refuses = [](const std::string& a, const char* message) {
       const Outcome outcome = solve_files(a, "array real general\n2 1\n4\n5\n");
       INFO(outcome.output);
       CHECK(outcome.status != 0);
       CHECK(outcome.has(message));
       CHECK(!outcome.has("%%MatrixMarket"));
     };
-    check_refuses("coordinate real general\n2 2 2\n1 1 1\n", "a.mtx");
-    check_refuses("coordinate real general\n2 2 2\n1 1 1\n3 2 1\n", "a.mtx");
-    check_refuses("coordinate real general\n2 2 2\n1 1 1\n2 2 x\n", "a.mtx");
-    check_refuses("coordinate real general\n2 2 2\n1 1 1\n2 2 nan\n", "not finite");
+    for (const auto& [entries, message] :
+         {std::pair{"1 1 1", "a.mtx: line 3: the file ends after 1 of 2"},
+          {"1 1 1\n2 2 1\n2 1 1", "line 5: only 2 entries"},
+          {"1 1 1\n3 2 1", "line 4: 3 is not an integer from 1 to 2"},
+          {"0 0 1\n1 1 1", "line 3: 0 is not"},
+          {"1 1 1\n2 2 2,5", "2,5 is not a finite number"},
+          {"1 1 1\n2 2 nan", "nan is not"},
+          {"1 1\n2 2", "it needs 3 numbers"}})
+      check_refuses(std::string("coordinate real general\n2 2 2\n") + entries, message);
+    check_refuses("sparse\n2 2 1\n1 1 1\n", "it needs a banner");
+    check_refuses("coordinate real general\n2 2000000000 1\n1 1 1\n", "to 16777216");
     check_refuses("coordinate real general\n3 3 1\n1 1 1\n", "A has 3 rows, but B has 2");
     check_refuses("coordinate real general\n2 2 2\n1 1 1\n2 1 1\n", "rank deficient: column 2");
   }

@@ -3,7 +3,9 @@
 #include "jit/batching.hpp"
 #include "ops/blas/problem.hpp"
 #include "ops/dense/plan.hpp"
+#include "ops/sparse/plan.hpp"
 #include "ops/stencil/plan.hpp"
+#include "support/reference_sparse.hpp"
 #include "support/testing.hpp"
 
 namespace testing {
@@ -94,6 +96,19 @@ TEST_SUITE("nvrtc") {
             is_tiny);
       }
     }
+  }
+  TEST_CASE_TEMPLATE("the sparse kernels compile, and hold a column in registers", T, ALL_SCALARS) {
+    const reference::Csr csr = reference::band(186, 37);
+    SparseAnalysis analysis =
+        *analyse(context().runtime(), element_type<float>, csr.pattern().state(), {});
+    analysis.is_wide = !weft::Complex<T>;
+    const int arch = sizeof(reference::RealOf<T>) == 4 ? 90 : 75;
+    check_compiles(
+        plan_sparse_qr({3104, 1, csr.size()}, analysis, element_type<T>, mebibyte, nvidia(arch))
+            .plan,
+        arch, sizeof(T) <= 8);
+    check_compiles(plan_sparse_product({3104, 186, 1}, csr.size(), element_type<T>, nvidia(arch)),
+                   arch, true);
   }
   TEST_CASE_TEMPLATE("the stencil kernel compiles, and an exact one uses no stack", T, float,
                      double) {

@@ -63,6 +63,11 @@ TEST_SUITE("programs") {
                fmt::format(" {} to the host", blocks)});
   }
 
+  TEST_CASE("the equalisers recover their symbols, on one device and on two") {
+    check_has(run(fmt::format(R"(WEFT_DEVICES={} "$BUILD/examples/equalisers")", selectors(2))),
+              true, {"On 1 device:", "On 2 devices:", "MMSE: "});
+  }
+
   TEST_CASE("one kernel runs side by side on ever wider grids, on one device and on two") {
     for (const int count : {1, 2}) {
       check_has(

@@ -24,6 +24,13 @@ TEST_SUITE("simulated") {
     CHECK(outcome.has(full() ? "24 passed, 0 failed" : "6 passed, 0 failed"));
     CHECK(outcome.has("Log: []"));
   }
+  TEST_CASE("the sparse kernels are right, and have no races") {
+    const Outcome outcome = simulate(
+        fmt::format("-ts=sparse '-tc=sparse*{},a rank*'", full() ? ">" : "<std::complex<float>>"));
+    INFO(outcome.output);
+    CHECK(outcome.has(full() ? "13 passed, 0 failed" : "4 passed, 0 failed"));
+    CHECK(outcome.has("Log: []"));
+  }
 }
 
 }  // namespace

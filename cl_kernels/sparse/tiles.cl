@@ -105,10 +105,9 @@ INLINE void load_reflectors(Team team, const System* system, Tile tile) {
       kept[k] =
           cell_at(is_kept ? system->reflectors : system->zero, is_kept ? step.place + i - k : 0);
     }
-    FOR_TILE_STEPS (k, tile.steps) {
-      team->held[k][i] = i == k ? real_value(1) : kept[k];
-      if (i == k) team->taus[k] = kept[k];
-    }
+    if (i < tile.steps)
+      team->taus[i] = cell_at(system->reflectors, steps_of(system, tile)[i].place);
+    FOR_TILE_STEPS (k, tile.steps) team->held[k][i] = i == k ? real_value(1) : kept[k];
   }
   team_sync();
 }

@@ -12,7 +12,6 @@ weft::Batch<T> upload(const weft::Context& context, weft::Shape shape,
                       const std::vector<std::complex<double>>& values) {
   std::vector<T> own;
   for (const std::complex<double> value : values) {
-    if (!std::isfinite(std::abs(value))) throw std::runtime_error("a value is not finite");
     if constexpr (weft::Complex<T>) {
       own.push_back(value);
     } else {

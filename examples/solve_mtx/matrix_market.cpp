@@ -3,8 +3,11 @@
 #include <suitesparse/cholmod.h>
 
 #include <cstdio>
+#include <fstream>
 #include <memory>
 #include <stdexcept>
+
+#include "strict_text.hpp"
 
 namespace matrix_market {
 namespace {
@@ -64,14 +67,15 @@ std::vector<std::complex<double>> Matrix::dense() const {
   return all;
 }
 
-Matrix read(const std::string& path) {
-  const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(std::fopen(path.c_str(), "r"),
-                                                             std::fclose);
-  if (!file) throw std::system_error(errno, std::generic_category(), path);
+Matrix read(const std::string& path) try {
+  std::ifstream stream(path);
+  if (!stream) throw std::system_error(errno, std::generic_category());
+  std::string text = strict_text(stream);
+  const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(
+      fmemopen(text.data(), text.size(), "r"), std::fclose);
   Reader reader;
   const cholmod_sparse* rows = reader.read(file.get());
-  if (rows == nullptr)
-    throw std::runtime_error(path + " is no sound Matrix Market file: " + complaint);
+  if (rows == nullptr) throw std::runtime_error("CHOLMOD can't read it: " + complaint);
 
   const auto* starts = static_cast<const SuiteSparse_long*>(rows->p);
   const auto* columns = static_cast<const SuiteSparse_long*>(rows->i);
@@ -87,6 +91,8 @@ Matrix read(const std::string& path) {
                                               : parts[at]);
   }
   return matrix;
+} catch (const std::runtime_error& error) {
+  throw std::runtime_error(path + ": " + error.what());
 }
 
 }  // namespace matrix_market

@@ -2,9 +2,9 @@
 
 namespace weft::detail {
 
-Index LaunchChain::scratch_limit() const {
-  return std::min({most_scratch_bytes, runtime_->budget(share_.device) / 4,
-                   runtime_->largest_replica(share_.device)});
+Index LaunchChain::scratch_limit(Index most) const {
+  return std::min(
+      {most, runtime_->budget(share_.device) / 4, runtime_->largest_replica(share_.device)});
 }
 
 void LaunchChain::add(const Job& job) {

@@ -19,7 +19,7 @@ class LaunchChain {
   Runtime& runtime() const { return *runtime_; }
   const backend::DeviceInfo& device() const { return runtime_->info(share_.device); }
   /// The most scratch memory that the call may take, in bytes.
-  Index scratch_limit() const;
+  Index scratch_limit(Index most = most_scratch_bytes) const;
 
   /// At least `count` entries of scratch memory, in place of those that `role`, a literal, had
   /// before.

@@ -71,7 +71,7 @@ void add_launch(LaunchChain& launches, const SparseJob& job, Interval entries) {
        factors ? layout_of_values(job.values, entries.begin) : DenseProblem::Layout{},
        layout_from(job.b, entries.begin), layout_from(job.x, entries.begin),
        static_cast<Index>(!factors), static_cast<Index>(factors && job.factors.storage)},
-      analysis, type, launches.scratch_limit(), launches.device());
+      analysis, type, launches.scratch_limit(most_sparse_scratch_bytes), launches.device());
   const Index groups = planned.plan.groups[0];
   const BatchView slots = launches.temporary("slots", type, groups, {planned.slot_elements, 1});
   BatchView units_taken;

@@ -14,30 +14,27 @@ Index sides_for_a_unit(const SparseProblem& problem, const TileSizes& tiles) {
                    std::max<Index>(problem.is_factored != 0 ? 0 : widest, 64));
 }
 
-/// A work-item takes a column. A group that is wider than a tile idles, and a narrower one goes
-/// over it several times.
-Index group_for_tiles(const SparseProblem& problem, const SparseAnalysis& analysis,
-                      const backend::DeviceInfo& device) {
-  if (device.mapping == backend::Mapping::cpu) return 1;
-  if (device.mapping == backend::Mapping::group)
-    return std::min<Index>(power_of_two_below(device.max_group), 64);
-  if (problem.is_factored != 0) return round_up(problem.group_sides, warp);
+/// In cycles on an H100, roughly. A work-item takes a column, so a narrow group goes over a tile
+/// several times.
+double time_for_a_unit(const SparseProblem& problem, const SparseAnalysis& analysis, Index group) {
   const Index sides = analysis.is_wide ? 0 : std::min(problem.sides, problem.group_sides);
-  const auto cost = [&](Index group) {
-    double sum = 0;
-    for (const auto& [cols, length] : analysis.tiles.reflected)
-      sum += length * static_cast<double>(ceil_div(cols + sides, group) * (group + warp));
-    return sum;
-  };
-  return std::ranges::min({warp, 2 * warp, 3 * warp, 4 * warp}, {}, cost);
+  double time = 1000.0 * static_cast<double>(analysis.tiles.steps);
+  for (const auto& [cols, length] : analysis.tiles.reflected) {
+    const Index columns = problem.is_factored != 0 ? problem.group_sides : cols + sides;
+    time += 18 * length * static_cast<double>(ceil_div(columns, group));
+  }
+  return time;
 }
 
-/// About as many as run at once. More would only take scratch memory.
-Index groups_that_fill(const backend::DeviceInfo& device, Index group, Index column_bytes) {
-  const Index units = device.description.compute_units;
-  if (device.mapping == backend::Mapping::cpu) return units;
-  const Index registers = std::min<Index>(column_bytes / 4 + 64, 255);
-  return units * std::clamp<Index>(65536 / (registers * group), 1, 24);
+/// About as many as run at once; but a large batch's slots take far less memory than its factors.
+Index groups_that_fill(const SparseProblem& problem, Index group, Index column_bytes,
+                       const backend::DeviceInfo& device) {
+  const Index cores = device.description.compute_units;
+  if (device.mapping == backend::Mapping::cpu) return std::min(cores, problem.units);
+  const Index registers = std::min<Index>(column_bytes / 4 + 72, 255);
+  const Index resident = cores * std::clamp<Index>(65536 / (registers * group), 1, 24);
+  const Index modest = problem.units * problem.outline.factor_size() / (3 * problem.slot.end);
+  return std::min({resident, std::max(modest, 4 * cores), problem.units});
 }
 
 /// Lays out a work-group's scratch memory, in cells of `width` elements.
@@ -59,34 +56,25 @@ void lay_out(SparseProblem& problem, bool is_wide, Index width, Index group) {
   slot.end = round_up(slot.factors + held, 16);
 }
 
-}  // namespace
+struct Teams {
+  Index width = 1;
+  Index group = 1;
+  Index scratch_bytes = 0;
+};
 
-SparsePlan plan_sparse_qr(SparseProblem problem, const SparseAnalysis& analysis, ElementType type,
-                          Index scratch_bytes, const backend::DeviceInfo& device) {
-  const bool on_cpu = device.mapping == backend::Mapping::cpu;
-  const Index rows =
-      on_cpu ? most_tile_rows : round_up(std::max(analysis.tiles.most_rows, most_tile_steps), 8);
-  problem.outline = analysis.outline;
-  // Its right-hand sides take no more than a part of the scratch memory, if one of them does.
-  const Index side_bytes = std::max<Index>(problem.outline.height, 1) * type.bytes;
-  problem.group_sides = std::clamp<Index>(scratch_bytes / 64 / side_bytes, 1,
-                                          sides_for_a_unit(problem, analysis.tiles));
-  const Index group = group_for_tiles(problem, analysis, device);
-  const Index most_groups = groups_that_fill(device, group, rows * type.bytes);
-  const Index parts = std::max<Index>(ceil_div(problem.sides, problem.group_sides), 1);
-
-  // With no more systems than cores, lanes would only take memory.
-  Index width = on_cpu && problem.count > most_groups ? vector_width(device, type) : 1;
-  for (;; width = width > 4 ? width / 2 : 1) {
-    lay_out(problem, analysis.is_wide, width, group);
-    problem.units = ceil_div(problem.count, width) * parts;
-    const Index bytes =
-        std::min(most_groups, problem.units) * problem.slot.end * width * type.bytes;
-    if (width == 1 || bytes <= scratch_bytes) break;
-  }
+SparsePlan plan_for_teams(SparseProblem problem, const SparseAnalysis& analysis, ElementType type,
+                          Teams teams, const backend::DeviceInfo& device) {
+  const auto [width, group, scratch_bytes] = teams;
+  const Index rows = device.mapping == backend::Mapping::cpu
+                         ? most_tile_rows
+                         : round_up(std::max(analysis.tiles.most_rows, most_tile_steps), 8);
+  lay_out(problem, analysis.is_wide, width, group);
+  problem.units = ceil_div(problem.count, width) *
+                  std::max<Index>(ceil_div(problem.sides, problem.group_sides), 1);
   const Index slot_elements = problem.slot.end * width;
-  const Index groups = std::clamp<Index>(scratch_bytes / (slot_elements * type.bytes), 1,
-                                         std::min(most_groups, problem.units));
+  const Index groups =
+      std::clamp<Index>(scratch_bytes / (slot_elements * type.bytes), 1,
+                        groups_that_fill(problem, group, rows * type.bytes, device));
 
   Plan plan{typed_variant("sparse_qr", type, width), group, {groups, 1, 1}};
   plan.variant.define({{"GROUP_SIZE", group},
@@ -95,6 +83,39 @@ SparsePlan plan_sparse_qr(SparseProblem problem, const SparseAnalysis& analysis,
                        {"WIDE", static_cast<Index>(analysis.is_wide)},
                        {"MASKS", mask_bits(width, type, device)}});
   return {plan, problem, slot_elements};
+}
+
+}  // namespace
+
+SparsePlan plan_sparse_qr(SparseProblem problem, const SparseAnalysis& analysis, ElementType type,
+                          Index scratch_bytes, const backend::DeviceInfo& device) {
+  problem.outline = analysis.outline;
+  // Right-hand sides take a small part of the scratch memory, unless a single one needs more.
+  const Index side_bytes = std::max<Index>(problem.outline.height, 1) * type.bytes;
+  problem.group_sides = std::clamp<Index>(scratch_bytes / 64 / side_bytes, 1,
+                                          sides_for_a_unit(problem, analysis.tiles));
+  const auto plan_with = [&](Index width, Index group) {
+    return plan_for_teams(problem, analysis, type, {width, group, scratch_bytes}, device);
+  };
+  if (device.mapping == backend::Mapping::group)
+    return plan_with(1, std::min<Index>(power_of_two_below(device.max_group), 64));
+  if (device.mapping == backend::Mapping::nvidia) {
+    const auto time_with = [&](Index group) {
+      const SparsePlan plan = plan_with(1, group);
+      return static_cast<double>(ceil_div(plan.problem.units, plan.plan.groups[0])) *
+             time_for_a_unit(problem, analysis, group);
+    };
+    return plan_with(1, std::ranges::min({warp, 2 * warp, 3 * warp, 4 * warp}, {}, time_with));
+  }
+  // Lanes are no use with no more systems than cores, or if each core's would not fit.
+  const Index cores = device.description.compute_units;
+  for (Index width = vector_width(device, type); width >= 2 && problem.count > cores; width /= 2) {
+    SparsePlan plan = plan_with(width, 1);
+    if (plan.slot_elements * type.bytes * std::min(cores, plan.problem.units) <= scratch_bytes)
+      return plan;
+    if (width <= 4) break;
+  }
+  return plan_with(1, 1);
 }
 
 Plan plan_sparse_product(const SparseProduct& product, Index size, ElementType type,

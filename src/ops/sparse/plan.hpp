@@ -31,6 +31,9 @@ struct SparseProblem {
   Slot slot;
 };
 
+/// Twice a dense call's, as a GPU needs hundreds of slots.
+inline constexpr Index most_sparse_scratch_bytes = 512 * mebibyte;
+
 struct SparsePlan {
   Plan plan;
   SparseProblem problem;

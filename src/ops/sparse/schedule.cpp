@@ -229,6 +229,7 @@ class Scheduler {
 
   int add_steps(const WaitingRows& rows, const Columns& pivots, int cols) {
     std::vector<int> steps;
+    schedule_.tiles.steps += std::ssize(pivots);
 
     for (int step = 0; step < std::ssize(pivots); ++step) {
       const Index end =

@@ -29,6 +29,7 @@ struct TileSizes {
   double operations() const;
 
   int most_rows = 0;
+  Index steps = 0;
   std::map<int, double> reflected;  ///< The lengths of all reflectors, by their tiles' columns.
 };
 
