@@ -20,7 +20,8 @@ struct Matrix {
   bool is_complex = false;
 };
 
-/// A file of coordinates, or an array. Throws std::runtime_error if it is broken.
+/// A file of coordinates, which count from 0 if any is 0, or an array. Throws std::runtime_error if
+/// it is broken.
 Matrix read(const std::string& path);
 
 }  // namespace matrix_market

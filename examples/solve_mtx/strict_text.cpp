@@ -38,10 +38,10 @@ class Lines {
     return number;
   }
 
-  weft::Index integer_in(const std::string& word, weft::Index least, weft::Index most) const {
+  weft::Index integer_in(const std::string& word, weft::Index most) const {
     const double number = number_in(word);
-    if (number != std::floor(number) || number < least || number > most)
-      refuse(fmt::format("{} is not an integer from {} to {}", word, least, most));
+    if (number != std::floor(number) || number < 0 || number > most)
+      refuse(fmt::format("{} is not an integer from 0 to {}", word, most));
     return static_cast<weft::Index>(number);
   }
 
@@ -69,15 +69,15 @@ std::string strict_text(std::istream& file) {
   const std::vector<std::string> sizes = lines.next();
   if (sizes.size() != 2 + indices / 2)
     lines.refuse(fmt::format("it needs {} sizes", 2 + indices / 2));
-  const std::array sides = {lines.integer_in(sizes[0], 0, weft::max_sparse_side),
-                            lines.integer_in(sizes[1], 0, weft::max_sparse_side)};
+  const std::array sides = {lines.integer_in(sizes[0], weft::max_sparse_side),
+                            lines.integer_in(sizes[1], weft::max_sparse_side)};
   if (kind[3] != "general" && sides[0] != sides[1])
     lines.refuse("a symmetric matrix must be square");
   const weft::Index in_array = kind[3] == "general"          ? sides[0] * sides[1]
                                : kind[3] == "skew-symmetric" ? sides[0] * (sides[0] - 1) / 2
                                                              : sides[0] * (sides[0] + 1) / 2;
   const weft::Index entries =
-      indices == 0 ? in_array : lines.integer_in(sizes[2], 0, weft::max_sparse_size);
+      indices == 0 ? in_array : lines.integer_in(sizes[2], weft::max_sparse_size);
 
   std::string text = fmt::format("%%MatrixMarket matrix {} {} {}\n{}\n", kind.str(1), kind.str(2),
                                  kind.str(3), fmt::join(sizes, " "));
@@ -88,7 +88,7 @@ std::string strict_text(std::istream& file) {
     if (words.size() != indices + parts)
       lines.refuse(fmt::format("it needs {} numbers", indices + parts));
     for (std::size_t at = 0; at < words.size(); ++at)
-      at < indices ? lines.integer_in(words[at], 1, sides[at]) : lines.number_in(words[at]);
+      at < indices ? lines.integer_in(words[at], sides[at]) : lines.number_in(words[at]);
     text += fmt::format("{}\n", fmt::join(words, " "));
   }
   if (!lines.next().empty()) lines.refuse(fmt::format("only {} entries are declared", entries));
