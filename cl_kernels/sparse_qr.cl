@@ -104,7 +104,8 @@ kernel GROUPS_OF(GROUP_SIZE) void sparse_qr(global const Element* values, global
     Ints code = 0;
     if (!WIDE || !p.is_factored) {
       const Pass pass = {!p.is_factored, WIDE || p.keeps_factors, false, WIDE ? 0 : unit.sides};
-      code = code_of(team_min(team, cross_tiles(team, &system, pass)));
+      const Ints verdict = team_min(team, cross_tiles(team, &system, pass));
+      code = code_of(p.outline.unmatched < 0 ? verdict : (Ints)p.outline.unmatched);
     }
     for (int lane = 0; lane < unit.entries; ++lane) {
       if (p.is_factored) {

@@ -46,6 +46,7 @@ sources = files(
   'ops/sparse/analysis.cpp',
   'ops/sparse/calls.cpp',
   'ops/sparse/fronts.cpp',
+  'ops/sparse/matching.cpp',
   'ops/sparse/ordering.cpp',
   'ops/sparse/pattern.cpp',
   'ops/sparse/plan.cpp',

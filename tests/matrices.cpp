@@ -131,6 +131,7 @@ TEST_SUITE("matrices") {
           {"1 1 1\n2 2 nan", "nan is not"},
           {"1 1\n2 2", "it needs 3 numbers"}})
       check_refuses(std::string("coordinate real general\n2 2 2\n") + entries, message);
+    check_refuses("coordinate real general\n2 2 2\n1 1 1e-308\n2 2 1\n", "overflows");
     check_refuses("sparse\n2 2 1\n1 1 1\n", "it needs a banner");
     check_refuses("coordinate real general\n2 2000000000 1\n1 1 1\n", "to 16777216");
     check_refuses("coordinate real general\n3 3 1\n1 1 1\n", "A has 3 rows, but B has 2");

@@ -193,7 +193,21 @@ TEST_SUITE("sparse") {
     CHECK(Ones(context(), empty_row, random_values<float>(10)).solve().to_host()[0] == 3);
     const Csr shared_row =
         csr_where({5, 3}, 5, [](Index row, Index col) { return row == 0 || col == 0; });
-    CHECK(Ones(context(), shared_row, random_values<float>(7)).solve().to_host()[0] != 0);
+    CHECK(Ones(context(), shared_row, random_values<float>(7)).solve().to_host()[0] > 0);
+    // Rows 1, 2 and 4 have only two columns between them, but fill hides that.
+    const Csr hidden{{5, 5}, {0, 4, 5, 7, 11, 12}, {0, 1, 2, 4, 0, 0, 3, 0, 1, 2, 3, 3}};
+    for (const int code : Ones(context(), hidden, random_values<double>(12 * 50)).solve().to_host())
+      CHECK(code > 0);
+  }
+
+  TEST_CASE("rounding errors do not grow with the rows, so a very tall system is flagged too") {
+    const Csr tall = csr_where({100000, 3}, 100000, [](Index, Index) { return true; });
+    std::vector<float> values;
+    for (Index row = 0; row < 3 * tall.shape.rows; ++row) {
+      const auto is_first = static_cast<float>(random()() % 2);
+      values.insert(values.end(), {1, is_first, 1 - is_first});
+    }
+    CHECK(std::ranges::count(Ones(context(), tall, values).solve().to_host(), 0) == 0);
   }
 
   TEST_CASE("norms out of range, and columns of very different sizes") {
@@ -323,6 +337,13 @@ TEST_SUITE("sparse") {
   TEST_CASE("fill that can't fit is refused at the analysis, with its size") {
     check_error(ErrorCode::out_of_memory, {"SparseQr", "400001 x 400000", "298.0 GiB"},
                 [] { SparseQr<float>(context(), all_fill(400000).pattern()); });
+    // Here R would fit, but not the reflectors of so many rows.
+    Csr tall{{300000, 10000}};
+    for (Index row = 0; row < tall.shape.rows; ++row, tall.end_row())
+      tall.columns.insert(tall.columns.end(),
+                          {static_cast<int>(row % 10000), static_cast<int>(random()() % 10000)});
+    check_error(ErrorCode::out_of_memory, {"300000 x 10000", "GiB"},
+                [&] { SparseQr<float>(context(), tall.pattern()); });
   }
 
   TEST_CASE("bad operands are refused at the call, by name") {

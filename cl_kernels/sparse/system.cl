@@ -52,6 +52,7 @@ typedef struct {
   long repeats, repeat_count;
   long rows, cols, height;
   long r_size, reflectors_size, blocks_size;
+  long unmatched;  // A column that has no pivot whatever the values, or -1.
 } Outline;
 
 // Where the parts of a work-group's scratch memory start, after the blocks.

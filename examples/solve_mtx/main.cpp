@@ -1,6 +1,7 @@
 // Solves A X = B for two Matrix Market files, in double precision, and prints X as one.
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <weft/weft.hpp>
 
 #include "matrix_market.hpp"
@@ -36,9 +37,12 @@ void solve_and_print(const matrix_market::Matrix& a, const matrix_market::Matrix
                                          a.shape.rows < a.shape.cols ? "row" : "column",
                                          std::abs(code)));
   }
+  const std::vector<T> values = x.to_host();
+  if (!std::ranges::all_of(values, [](T value) { return std::isfinite(std::abs(value)); }))
+    throw std::runtime_error("the solution overflows");
   fmt::print("%%MatrixMarket matrix array {} general\n{} {}\n",
              weft::Complex<T> ? "complex" : "real", a.shape.cols, b.shape.cols);
-  for (const T value : x.to_host()) {
+  for (const T value : values) {
     fmt::print(fmt::runtime(weft::Complex<T> ? "{} {}\n" : "{}\n"), std::real(value),
                std::imag(value));
   }

@@ -1,6 +1,7 @@
 #include "ops/sparse/analysis.hpp"
 
 #include "base/element_type.hpp"
+#include "ops/sparse/matching.hpp"
 #include "ops/sparse/ordering.hpp"
 #include "runtime/placement.hpp"
 #include "runtime/views.hpp"
@@ -34,7 +35,8 @@ class Capacity {
   void check(Index elements) const {
     if (holds(elements)) return;
     fail(ErrorCode::out_of_memory,
-         "a {} system with this pattern fills in to {}, and the most that a device here can take "
+         "a {} system with this pattern fills in to {} or more, and the most that a device here "
+         "can take "
          "for one is {}",
          to_string(shape_), format_bytes(elements * type_.bytes), format_bytes(bytes_));
   }
@@ -64,11 +66,14 @@ std::shared_ptr<const SparseAnalysis> analyse(Runtime& runtime, ElementType type
     const Ordered& chosen = keeps_order ? natural : reordered;
     capacity.check(chosen.fronts.fill);
 
-    const Schedule schedule = schedule_for(chosen.matrix, chosen.fronts);
-    const Outline& outline = schedule.outline;
     const Index size = std::ssize(pattern->columns);
-    capacity.check(outline.factor_size() + outline.blocks_size + 2 * outline.height + size);
-    capacity.check(std::ssize(schedule.table) * Index{sizeof(int)} / type.bytes);
+    Schedule schedule =
+        schedule_for(chosen.matrix, chosen.fronts, [&](const Outline& so_far, Index table_size) {
+          capacity.check(so_far.factor_size() + so_far.blocks_size + 2 * so_far.height + size);
+          capacity.check(table_size);
+        });
+    Outline& outline = schedule.outline;
+    outline.unmatched = unmatched_column(given).value_or(-1);
 
     const auto upload = [&](const std::vector<int>& words) {
       const auto bytes = std::as_bytes(std::span(words));

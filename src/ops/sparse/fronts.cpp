@@ -86,7 +86,10 @@ Fronts fronts_of(const SortedRows& matrix) {
   std::vector<FrontSize> fronts;
   int end = 0;
   for (FrontSize front : single_pivots(matrix)) {
-    found.fill += front.cols + front.rows;
+    // Each row that a triangle leaves over has been reflected in all of its columns.
+    const Index dropped = std::max<Index>(front.rows - front.cols, 0) * (front.cols - 1);
+    found.fill += front.cols + front.rows + dropped;
+    found.cost += static_cast<double>(dropped) * static_cast<double>(front.cols) / 2;
     ++end;
     while (!fronts.empty() && fronts.back().parent < end && repays_joining(fronts.back(), front)) {
       front = joined(fronts.back(), front);

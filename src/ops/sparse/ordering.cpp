@@ -17,6 +17,15 @@ ByColumns by_columns(const SortedRows& matrix) {
       values.data());
 }
 
+/// They would make COLAMD's time quadratic. It puts empty columns last, which is where they belong.
+ByColumns without_dense_columns(ByColumns matrix) {
+  const double most = 10 * std::sqrt(matrix.cols());
+  std::vector<bool> is_dense(matrix.cols());
+  for (Index col = 0; col < matrix.cols(); ++col) is_dense[col] = matrix.col(col).nonZeros() > most;
+  matrix.prune([&](Index /*row*/, Index col, char /*value*/) { return !is_dense[col]; });
+  return matrix;
+}
+
 /// The parent of each column in the elimination tree of A^T A; that of a root is one past the last.
 std::vector<int> column_tree(const SortedRows& matrix) {
   const ByColumns columns = by_columns(matrix);
@@ -39,7 +48,7 @@ std::vector<int> column_tree(const SortedRows& matrix) {
 
 std::vector<int> colamd_places(const SortedRows& matrix) {
   Eigen::COLAMDOrdering<int>::PermutationType permutation;
-  Eigen::COLAMDOrdering<int>()(by_columns(matrix), permutation);
+  Eigen::COLAMDOrdering<int>()(without_dense_columns(by_columns(matrix)), permutation);
   return {permutation.indices().begin(), permutation.indices().end()};
 }
 

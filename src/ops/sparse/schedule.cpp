@@ -1,9 +1,11 @@
 #include "ops/sparse/schedule.hpp"
 
 #include <algorithm>
+#include <deque>
 #include <limits>
 #include <map>
 #include <set>
+#include <string_view>
 
 #include "base/arithmetic.hpp"
 
@@ -82,8 +84,11 @@ struct TileEntry {
 
 class Scheduler {
  public:
-  explicit Scheduler(const SortedRows& matrix)
-      : matrix_(&matrix), waiting_(matrix.cols()), pivot_rows_(matrix.cols()) {
+  Scheduler(const SortedRows& matrix, SizeCheck check_size)
+      : matrix_(&matrix),
+        check_size_(std::move(check_size)),
+        waiting_(matrix.cols()),
+        pivot_rows_(matrix.cols()) {
     outline().rows = outline().height = matrix.rows();
     outline().cols = matrix.cols();
     for (int row = 0; row < matrix.rows(); ++row) {
@@ -124,7 +129,7 @@ class Scheduler {
     for (const auto& [rows, cols, steps, is_final, sources, step_table, columns, upper, lower] :
          tiles_)
       add_to_table({rows, cols, steps, is_final, sources, step_table, columns, upper, lower});
-    outline().blocks_size = room_.size();
+
     return std::move(schedule_);
   }
 
@@ -164,51 +169,62 @@ class Scheduler {
     return triangle;
   }
 
-  /// Takes out the rows that reach `pivots`, with a row of zeros for each that none is left for.
-  WaitingRows take_reaching(WaitingRows& rows, const Columns& pivots) {
-    sort_by_lead(rows);
-    WaitingRows taken;
-    auto next = rows.begin();
-    for (std::size_t step = 0; step < pivots.size(); ++step) {
-      while (next != rows.end() && next->lead <= pivots[step]) taken.push_back(std::move(*next++));
-      if (taken.size() == step)
-        taken.push_back({pivots[step], static_cast<int>(outline().height++)});
-    }
-    rows.erase(rows.begin(), next);
-    return taken;
-  }
-
   /// Leaves `rows` sorted, and with nothing in `pivots`, which are their first columns. Returns the
   /// row of each pivot, unless those are final, and so go into R.
   WaitingRows eliminate(WaitingRows& rows, const Columns& pivots, bool is_final) {
-    WaitingRows reaching = take_reaching(rows, pivots);
-    WaitingRows tile;
-    // Each tile joins the triangle of the one before with more rows.
-    for (auto next = reaching.begin(); next != reaching.end();) {
-      while (next != reaching.end() && tile.size() < most_tile_rows)
-        tile.push_back(std::move(*next++));
-      sort_by_lead(tile);
-      tile = add_tile(tile, pivots, is_final && next == reaching.end(), rows);
-    }
     sort_by_lead(rows);
-    return tile;
+    const auto untouched = std::ranges::upper_bound(rows, pivots.back(), {}, &WaitingRow::lead);
+    std::deque<WaitingRow> queue(rows.begin(), untouched);
+    rows.erase(rows.begin(), untouched);
+    while (queue.size() < pivots.size())
+      queue.push_back({pivots.back(), static_cast<int>(outline().height++)});
+    // Triangles queue up again, so tiles form a tree. Along a chain, rounding errors would add up.
+    for (;;) {
+      const auto end = queue.begin() + std::min<Index>(std::ssize(queue), most_tile_rows);
+      WaitingRows tile(queue.begin(), end);
+      queue.erase(queue.begin(), end);
+      sort_by_lead(tile);
+      WaitingRows triangle = add_tile(tile, pivots, is_final && queue.empty(), rows);
+      outline().blocks_size = room_.size();
+      check_size_(outline(), std::ssize(schedule_.table));
+      if (queue.empty()) {
+        sort_by_lead(rows);
+        return triangle;
+      }
+      queue.insert(queue.end(), triangle.begin(), triangle.end());
+    }
   }
 
-  /// Where a row has each of `columns`, or -1.
-  int add_map(const WaitingRow& row, const Columns& columns) {
+  /// Among A's values, or among the blocks.
+  Index start_of(const WaitingRow& row) const {
+    if (row.block) return row.block->start + row.place * std::ssize(row.block->columns);
+    const auto entries = entries_of(row);
+    return entries.empty() ? 0 : std::ranges::min(entries, {}, &SortedRows::Entry::value).value;
+  }
+
+  /// How far from its start a row has each of `columns`, or -1.
+  std::vector<int> map_of(const WaitingRow& row, const Columns& columns) const {
     std::vector<int> map(columns.size(), -1);
     const auto place_of = [&](int col) {
       return std::ranges::lower_bound(columns, col) - columns.begin();
     };
-    for (const auto& [col, value] : entries_of(row)) map[place_of(col)] = value;
-    if (!entries_of(row).empty()) return add_to_table(map);
-    static const Columns none;
-    const Columns& own = row.block ? row.block->columns : none;
+    const auto start = static_cast<int>(start_of(row));
+    for (const auto& [col, value] : entries_of(row)) map[place_of(col)] = value - start;
+    if (!row.block) return map;
+    const Columns& own = row.block->columns;
     for (auto col = std::ranges::lower_bound(own, row.lead); col != own.end(); ++col)
       map[place_of(*col)] = static_cast<int>(col - own.begin());
-    // The many tiles of a large front have few different maps.
-    const auto [known, is_new] = block_maps_.try_emplace(std::move(map));
-    return is_new ? known->second = add_to_table(known->first) : known->second;
+    return map;
+  }
+
+  /// A regular pattern, and the many tiles of a large front, have few different maps.
+  int add_once(const std::vector<int>& map) {
+    const std::size_t hash = std::hash<std::string_view>()(
+        {reinterpret_cast<const char*>(map.data()), map.size() * sizeof(int)});
+    const auto [known, is_new] = maps_.try_emplace({map.size(), hash});
+    if (is_new || !std::equal(map.begin(), map.end(), schedule_.table.begin() + known->second))
+      known->second = add_to_table(map);
+    return known->second;
   }
 
   int add_sources(WaitingRows rows, const Columns& columns) {
@@ -217,11 +233,9 @@ class Scheduler {
     std::vector<int> sources;
     for (const WaitingRow& row : rows) {
       const Block* block = row.block.get();
-      if (block == nullptr || !maps.contains(block)) maps[block] = add_map(row, columns);
-      const Index start =
-          block != nullptr ? block->start + row.place * std::ssize(block->columns) : 0;
-      sources.insert(sources.end(), {static_cast<int>(block == nullptr), static_cast<int>(start),
-                                     maps[block], row.number});
+      if (block == nullptr || !maps.contains(block)) maps[block] = add_once(map_of(row, columns));
+      sources.insert(sources.end(), {static_cast<int>(block == nullptr),
+                                     static_cast<int>(start_of(row)), maps[block], row.number});
     }
     schedule_.table.resize(round_up(std::ssize(schedule_.table), 4));
     return add_to_table(sources);
@@ -232,8 +246,10 @@ class Scheduler {
     schedule_.tiles.steps += std::ssize(pivots);
 
     for (int step = 0; step < std::ssize(pivots); ++step) {
-      const Index end =
-          std::ranges::upper_bound(rows, pivots[step], {}, &WaitingRow::lead) - rows.begin();
+      // If no row is left that reaches the pivot, the next one has a zero there.
+      const Index end = std::max<Index>(
+          std::ranges::upper_bound(rows, pivots[step], {}, &WaitingRow::lead) - rows.begin(),
+          step + 1);
       steps.insert(steps.end(), {static_cast<int>(end), static_cast<int>(outline().reflectors_size),
                                  matrix_->names[pivots[step]]});
       outline().reflectors_size += end - step;
@@ -276,11 +292,12 @@ class Scheduler {
   }
 
   const SortedRows* matrix_;
+  SizeCheck check_size_;
   BlockRoom room_;                    // Outlives the rows.
   std::vector<WaitingRows> waiting_;  ///< At the front of each column.
   std::vector<int> pivot_rows_;
   std::vector<TileEntry> tiles_;
-  std::map<std::vector<int>, int> block_maps_;
+  std::map<std::pair<std::size_t, std::size_t>, int> maps_;  ///< By length and hash.
   Schedule schedule_;
 };
 
@@ -292,8 +309,8 @@ double TileSizes::operations() const {
   return sum;
 }
 
-Schedule schedule_for(const SortedRows& matrix, const Fronts& fronts) {
-  Scheduler scheduler(matrix);
+Schedule schedule_for(const SortedRows& matrix, const Fronts& fronts, const SizeCheck& check_size) {
+  Scheduler scheduler(matrix, check_size);
   int first = 0;
   for (const int end : fronts.ends) scheduler.add_front(std::exchange(first, end), end);
   return scheduler.finish();

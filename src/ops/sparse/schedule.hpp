@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 
 #include "ops/sparse/fronts.hpp"
@@ -21,6 +22,7 @@ struct Outline {
   Index r_size = 0;
   Index reflectors_size = 0;
   Index blocks_size = 0;
+  Index unmatched = -1;
 
   Index factor_size() const { return r_size + reflectors_size; }
 };
@@ -39,7 +41,10 @@ struct Schedule {
   TileSizes tiles;
 };
 
-/// Its time and memory grow with the fill. No place in it is valid if a size exceeds 2^31.
-Schedule schedule_for(const SortedRows& matrix, const Fronts& fronts);
+/// Throws if a schedule has grown too large; at the latest, before a size reaches 2^31.
+using SizeCheck = std::function<void(const Outline& so_far, Index table_size)>;
+
+/// Its time and memory grow with the fill.
+Schedule schedule_for(const SortedRows& matrix, const Fronts& fronts, const SizeCheck& check_size);
 
 }  // namespace weft::detail
