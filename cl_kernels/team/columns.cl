@@ -41,10 +41,10 @@
 #define TEAM_SIZE 32
 #include "team/warp.cl"
 
-#define FOR_CREW_ROWS(i, first, end)       \
-  UNROLL                                   \
-  for (int top = 0; top < ROWS; top += 32) \
-    for (int i = top + my_rank(), once = 1; once && i >= (first) && i < (end); once = 0)
+#define FOR_CREW_ROWS(i, first, end)                               \
+  UNROLL                                                           \
+  for (int top = 0, i = my_rank(); top < ROWS; top += 32, i += 32) \
+    if (i >= (first) && i < (end))
 
 INLINE bool is_in_crew(bool has_column) { return my_rank() < 32; }
 // Keeps a compiler from holding a whole triangle in registers, from one right-hand side to the

@@ -88,12 +88,12 @@ INLINE int position_of(const Team* team, int r) { return team->position; }
 // Moves `row` of the window. `a` has `width` columns, and zeros for what the window lacks.
 INLINE void load_row(Value (*a)[MY_ROWS], int width, Window window, int row) {
   const bool present = window.entries && (uint)row < window.rows;
+  global const Element* at = element_at(window, 0, row, 0);
   UNROLL
-  for (int j = 0; j < width; ++j) {
+  for (int j = 0; j < width; ++j, at += window.step.col) {
     // One store to `a`, not two: POCL's vectoriser may reorder them.
-    const Element element = present && j < window.cols && is_stored(window, row, j)
-                                ? *element_at(window, 0, row, j)
-                                : (Element)0;
+    const Element element =
+        present && j < window.cols && is_stored(window, row, j) ? *at : (Element)0;
     a[j][0] = conjugated_if(window.conjugated, value_of(element));
   }
 }
@@ -101,10 +101,15 @@ INLINE void load_row(Value (*a)[MY_ROWS], int width, Window window, int row) {
 INLINE void store_row(Value (*a)[MY_ROWS], int width, Window window, int row) {
   finish_rows();
   if (!window.entries || (uint)row >= window.rows) return;
+#if NVIDIA_ARCH && !defined(EXACT)
+  // The places of the loads would otherwise stay in registers until now.
+  asm volatile("" : "+l"(window.step.col), "+r"(window.cols), "+r"(row));
+#endif
+  global Element* at = element_at(window, 0, row, 0);
   UNROLL
-  for (int j = 0; j < width; ++j) {
+  for (int j = 0; j < width; ++j, at += window.step.col) {
     if (j >= window.cols || !is_stored(window, row, j)) continue;
-    *element_at(window, 0, row, j) = element_of(conjugated_if(window.conjugated, a[j][0]));
+    *at = element_of(conjugated_if(window.conjugated, a[j][0]));
   }
 }
 

@@ -48,9 +48,12 @@ DensePlan rows_for_gpu(const DenseLaunch& launch, const Tiny& tiny,
 
   DensePlan dense{.plan = {typed_variant(tiny.kernel, launch.type, 1), group_size},
                   .bundle = group_size / team_size};
-  // Left alone, NVRTC takes two registers more than a row and 32, which costs a group.
-  const bool is_capped = launch.method == Method::lu && tiny.sides == 0 && tiny.is_exact &&
-                         launch.type == element_type<double> && cols > 16;
+  // Left alone, NVRTC takes more registers than a row and 32 for these, which costs a group.
+  const bool is_greedy = launch.method == Method::lu
+                             ? tiny.is_exact
+                             : launch.method == Method::cholesky && launch.is_ragged;
+  const bool is_capped =
+      is_greedy && tiny.sides == 0 && launch.type == element_type<double> && cols > 16;
   dense.plan.variant.define({{"MOST_REGISTERS", is_capped ? 2 * round_up(cols, 8) + 32 : 0},
                              {"TEAM_SIZE", team_size},
                              {"UNROLLED", static_cast<Index>(is_real_gpu(device))}});
