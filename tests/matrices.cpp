@@ -17,10 +17,15 @@ std::string matrices_folder() { return weft::detail::environment("WEFT_TEST_MATR
 bool lacks_rank(const Csr& csr, const std::vector<std::complex<double>>& values) {
   const auto [rows, cols] = csr.shape;
   if (rows * cols == 0) return false;
-  auto dense = reference::densified<std::complex<double>>(csr, {values.data(), csr.size(), 1});
+  auto dense = for_lapack<std::complex<double>>(csr, {values.data(), csr.size(), 1});
   std::vector<double> sizes(std::min(rows, cols));
-  REQUIRE(LAPACKE_zgesdd(LAPACK_COL_MAJOR, 'N', rows, cols, dense.data(), rows, sizes.data(),
-                         nullptr, 1, nullptr, 1) == 0);
+  // With this little work it takes the unblocked path, whose rows are all in `dense`.
+  const Index work_size = 2 * std::ssize(sizes) + std::max(rows, cols);
+  std::vector<std::complex<double>> work(work_size);
+  std::vector<double> real_work(5 * sizes.size());
+  REQUIRE(LAPACKE_zgesvd_work(LAPACK_COL_MAJOR, 'N', 'N', rows, cols, dense.data(), rows,
+                              sizes.data(), nullptr, 1, nullptr, 1, work.data(), work_size,
+                              real_work.data()) == 0);
   return sizes.back() <= 1e-14 * sizes.front();
 }
 

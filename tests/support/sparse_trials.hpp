@@ -8,12 +8,20 @@ namespace testing {
 
 using reference::Csr;
 
+/// With a spare column: OpenBLAS 0.3.21 reads one element past the end of a complex row.
+template <class T>
+std::vector<T> for_lapack(const Csr& csr, reference::Matrix<T> values) {
+  std::vector<T> dense = reference::densified(csr, values);
+  dense.resize(dense.size() + csr.shape.rows);
+  return dense;
+}
+
 /// LAPACK's solution of the same system, held densely.
 template <class T>
 std::vector<T> dense_solution(const Csr& csr, reference::Matrix<T> values, reference::Matrix<T> b) {
   const auto [rows, cols] = csr.shape;
   const auto height = std::max<Index>({rows, cols, 1});
-  std::vector<T> a = reference::densified(csr, values);
+  std::vector<T> a = for_lapack(csr, values);
   std::vector<T> x(height * b.cols);
   for (Index side = 0; side < b.cols; ++side) {
     for (Index row = 0; row < rows; ++row)
