@@ -52,7 +52,7 @@ double distance_from_lapack(reference::Matrix<T> a, reference::Matrix<T> b,
                             reference::Matrix<T> x) {
   using Wide = std::complex<double>;
   const auto packed = [](reference::Matrix<T> matrix, Index leading) {
-    std::vector<Wide> values(leading * matrix.cols + 1);
+    std::vector<Wide> values(leading * (matrix.cols + 1));
     for (Index at = 0; at < matrix.rows * matrix.cols; ++at)
       values[at % matrix.rows + at / matrix.rows * leading] =
           Wide(matrix(at % matrix.rows, at / matrix.rows));

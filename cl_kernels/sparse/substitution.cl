@@ -3,8 +3,9 @@
 
 // A pivot's Divisor has its scale on the diagonal, and its reciprocal in `taus`.
 INLINE void hold_triangle(Team team, const System* system, Tile tile) {
-  FOR_EACH (at, tile.steps * STEPS) {
-    const int i = at / STEPS, j = at % STEPS;
+  const uint pitch = PADDED_STEPS(tile.steps);
+  FOR_EACH (at, tile.steps * pitch) {
+    const int i = at / pitch, j = at % pitch;
     if (j < i || j >= tile.steps) continue;
     Value r = conjugated_if(WIDE, cell_at(system->r, tile.upper + i * tile.cols + j));
     if (i == j) {
@@ -21,17 +22,17 @@ INLINE void solve_triangle(Team team, const System* system, Tile tile, int parts
   team_sync();
   FOR_EACH (side, system->side_count) {
     Value x[STEPS];
-    FOR_TILE_STEPS (k, STEPS)
+    FOR_TILE_STEPS (k, PADDED_STEPS(tile.steps))
       x[k] = cell_at(system->sides, unknown_at(system, tile, min(k, tile.steps - 1), side));
     ROLLED
     for (int part = 0; part < parts; ++part) {
-      FOR_TILE_STEPS (k, STEPS) {
+      FOR_TILE_STEPS (k, PADDED_STEPS(tile.steps)) {
         const int at = (min(k, tile.steps - 1) * parts + part) * system->side_count + side;
         x[k] = sum_of(x[k], negated(cell_at(system->sums, at)));
       }
     }
-    FOR_TILE_STEPS (turn, STEPS) {
-      const int k = WIDE ? turn : STEPS - 1 - turn;
+    FOR_TILE_STEPS (turn, PADDED_STEPS(tile.steps)) {
+      const int k = WIDE ? turn : PADDED_STEPS(tile.steps) - 1 - turn;
       if (k >= tile.steps) continue;
       load_afresh();
       FOR_TILE_STEPS (i, WIDE ? k : 0) x[k] = multiply_add(negated(team->held[i][k]), x[i], x[k]);

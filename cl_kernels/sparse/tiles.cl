@@ -99,7 +99,7 @@ INLINE void reflect(Team team, Value (*x)[ROWS], int width, int k, int end, bool
 INLINE void load_reflectors(Team team, const System* system, Tile tile) {
   FOR_EACH (i, CEIL_DIV(tile.rows, ROW_GROUP) * ROW_GROUP) {
     Value kept[STEPS];
-    FOR_TILE_STEPS (k, TEAM_IS_ONE_ITEM ? tile.steps : STEPS) {
+    FOR_TILE_STEPS (k, PADDED_STEPS(tile.steps)) {
       const Step step = steps_of(system, tile)[min(k, tile.steps - 1)];
       const bool is_kept = (i >= k) & (i < step.end);
       kept[k] =

@@ -89,8 +89,9 @@ static void copy_out(Window to, Cells cells, int pitch, global const int* places
   for (int first = 0; first < to.rows; first += WIDTH) {
     const int count = min(to.rows - first, WIDTH);
     Value square[WIDTH];
-    for (int i = 0; i < WIDTH; ++i) {
-      const Value value = cell_at(cells, place_among(first + min(i, count - 1), pitch, places));
+    for (int i = count; i < WIDTH; ++i) square[i] = real_value(0);
+    for (int i = 0; i < count; ++i) {
+      const Value value = cell_at(cells, place_among(first + i, pitch, places));
       square[i] = choose(has_failed, not_a_number(), conjugated_if(to.conjugated, value));
     }
     transpose_values(square);

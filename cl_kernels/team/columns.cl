@@ -11,6 +11,7 @@
   ROLLED                             \
   for (int i = (first); i < (end); ++i)
 #define FOR_TILE_STEPS(k, count) FOR_TILE_ROWS (k, 0, count)
+#define PADDED_STEPS(count) (count)
 
 #else
 
@@ -27,6 +28,8 @@
   UNROLL                          \
   for (int k = 0; k < STEPS; ++k) \
     if (k < (count))
+// Loads overlap only if no branch parts them.
+#define PADDED_STEPS(count) STEPS
 
 #endif
 
@@ -47,8 +50,7 @@
     if (i >= (first) && i < (end))
 
 INLINE bool is_in_crew(bool has_column) { return my_rank() < 32; }
-// Keeps a compiler from holding a whole triangle in registers, from one right-hand side to the
-// next.
+// Keeps a compiler from holding a whole triangle in registers for the next right-hand side.
 INLINE void load_afresh(void) { asm volatile("" ::: "memory"); }
 INLINE void crew_sync(void) { warp_sync(); }
 INLINE Reals crew_largest(Reals size) { return warp_largest(size); }

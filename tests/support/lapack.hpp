@@ -55,6 +55,7 @@ int geqrf(int rows, int cols, T* a, int leading, T* taus) {
                                           work.data(), static_cast<int>(work.size()));
 }
 
+/// `a` needs a spare column: OpenBLAS 0.3.21 reads one element past the end of a complex row.
 template <class T>
 int gels(int rows, int cols, int sides, T* a, int a_leading, T* b, int b_leading) {
   std::vector<T>& work = work_for<T>(std::max({rows, cols, sides}));

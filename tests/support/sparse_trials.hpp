@@ -8,7 +8,7 @@ namespace testing {
 
 using reference::Csr;
 
-/// With a spare column: OpenBLAS 0.3.21 reads one element past the end of a complex row.
+/// With the spare column that `gels` needs.
 template <class T>
 std::vector<T> for_lapack(const Csr& csr, reference::Matrix<T> values) {
   std::vector<T> dense = reference::densified(csr, values);
