@@ -48,7 +48,7 @@ peers = []
 if cuda.found()
   sources += files('peers/nvidia.cpp', 'peers/raw_cuda.cpp', 'peers/sparse_nvidia.cpp')
   peers += declare_dependency(
-    compile_args: '-DHAVE_CUBLAS',
+    compile_args: ['-DHAVE_CUBLAS', '-DDISABLE_CUSOLVER_DEPRECATED'],
     dependencies: dependency('cuda', modules: ['cublas', 'cusolver', 'cusparse'], include_type: 'system'),
   )
 endif

@@ -1,5 +1,5 @@
 // cuSOLVER's batched sparse QR, on systems that have been reordered and analysed beforehand.
-#define DISABLE_CUSOLVER_DEPRECATED
+
 #include <cusolverSp.h>
 
 #include "peers/device_array.hpp"

@@ -36,8 +36,7 @@ class Capacity {
     if (holds(elements)) return;
     fail(ErrorCode::out_of_memory,
          "a {} system with this pattern fills in to {} or more, and the most that a device here "
-         "can take "
-         "for one is {}",
+         "can take for one is {}",
          to_string(shape_), format_bytes(elements * type_.bytes), format_bytes(bytes_));
   }
 

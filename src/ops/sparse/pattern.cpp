@@ -66,7 +66,8 @@ void sort_rows(SortedRows& matrix) {
   for (int row = 0; row < matrix.rows(); ++row) {
     const int first = std::exchange(matrix.starts[row], kept);
     const int end = matrix.starts[row + 1];
-    std::sort(all + first, all + end);
+    std::ranges::sort(all + first, all + end, {},
+                      [](SortedRows::Entry entry) { return std::pair(entry.col, entry.value); });
     for (int at = first; at < end; ++at) {
       if (at > first && all[at].col == all[kept - 1].col) {
         matrix.repeats.push_back({all[kept - 1].value, all[at].value});

@@ -20,8 +20,6 @@ struct Pattern {
 /// once.
 struct SortedRows {
   struct Entry {
-    auto operator<=>(const Entry&) const = default;
-
     int col = 0;
     int value = 0;  ///< Its place among the user's values.
   };

@@ -105,7 +105,8 @@ SparsePlan plan_sparse_qr(SparseProblem problem, const SparseAnalysis& analysis,
       return static_cast<double>(ceil_div(plan.problem.units, plan.plan.groups[0])) *
              time_for_a_unit(problem, analysis, group);
     };
-    return plan_with(1, std::ranges::min({warp, 2 * warp, 3 * warp, 4 * warp}, {}, time_with));
+    return plan_with(
+        1, std::ranges::min(std::array{warp, 2 * warp, 3 * warp, 4 * warp}, {}, time_with));
   }
   // Lanes are no use with no more systems than cores, or if each core's would not fit.
   const Index cores = device.description.compute_units;
