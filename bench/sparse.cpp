@@ -137,7 +137,7 @@ double sparse_error(const Case& task, const SparseProblem<T>& problem, const Res
                                           {out.data() + entry * rows, rows, 1})
             : reference::backward_error<T>(csr, values, {problem.b.data() + entry * rows, rows, 1},
                                            {out.data() + entry * cols, cols, 1}) /
-                  4;
+                  reference::backward_bound(csr);
     worst = std::max(worst, error);
   }
   return worst;

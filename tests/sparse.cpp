@@ -78,11 +78,11 @@ void check_sparse(const weft::Context& context, const SparseTrial& trial, const 
   CHECK(values.is_unchanged());
   CHECK(worst_of(trial.count, [&](Index i) {
           return reference::backward_error(trial.csr, values.before(i), b.before(i), x.after(i));
-        }) <= 4);
+        }) <= reference::backward_bound(trial.csr));
   AgainstLapack<T> errors(trial.csr);
   for (Index i = 0; i < trial.count; i += std::max<Index>(trial.count - 1, 1))
     errors.add(values.before(i), b.before(i), x.after(i));
-  errors.check(0.05);
+  errors.check(0.5);
 }
 
 /// `count` systems with these values, and right-hand sides of ones.

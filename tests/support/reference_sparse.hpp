@@ -108,4 +108,9 @@ double backward_error(const Csr& csr, Matrix<T> values, Matrix<T> b, Matrix<T> x
   return worst.ratio();
 }
 
+/// The most that a right solution has of that.
+inline double backward_bound(const Csr& csr) {
+  return static_cast<double>(roundings_in(std::max(csr.shape.rows, csr.shape.cols)));
+}
+
 }  // namespace reference
