@@ -5,7 +5,6 @@
 #include <filesystem>
 
 #include "base/text.hpp"
-
 #include "ops/sparse/ordering.hpp"
 #include "ops/sparse/plan.hpp"
 #include "recorded.hpp"
@@ -28,10 +27,7 @@ Model model_from_file(const std::string& name) {
            weft::detail::environment("WEFT_TEST_MATRICES"), unreadable)) {
     if (weft::detail::folded(file.path().filename().string()) != name + ".mtx") continue;
     const matrix_market::Matrix matrix = matrix_market::read(file.path());
-    return {{matrix.shape,
-             {matrix.starts.begin(), matrix.starts.end()},
-             {matrix.columns.begin(), matrix.columns.end()}},
-            matrix.values};
+    return {reference::csr_of(matrix), matrix.values};
   }
   throw std::invalid_argument(fmt::format(
       "the pattern \"{}\" is not band, or grid and a side, or a file in WEFT_TEST_MATRICES", name));
@@ -58,8 +54,7 @@ SparseProblem<T> make_sparse_problem(const Case& task) {
       if (model.values.empty()) {
         value += row == col ? 8 : 0;
       } else {
-        value = reference::make_scalar<T>(model.values[at].real(), model.values[at].imag()) *
-                (T{1} + value / T{100});
+        value = reference::perturbed(model.values[at], value);
       }
     });
   }

@@ -36,11 +36,9 @@ void check_perturbed(const weft::Context& context, const Csr& csr,
   if (!can_run<T>(context)) return;
   constexpr Index count = 19;
   const Shape shape(csr.size(), 1);
-  const Operand<T> values(context, std::vector(count, shape), Packing::uniform, {}, Fill::random,
-                          [&](Shape, Index at, Index, T& value) {
-                            value = reference::make_scalar<T>(given[at].real(), given[at].imag()) *
-                                    (T{1} + value / T{100});
-                          });
+  const Operand<T> values(
+      context, std::vector(count, shape), Packing::uniform, {}, Fill::random,
+      [&](Shape, Index at, Index, T& value) { value = reference::perturbed(given[at], value); });
   const Operand<T> b(context, count, {csr.shape.rows, 2}, {}, Fill::random);
   Operand<T> x(context, count, {csr.shape.cols, 2}, {}, Fill::poison);
   const weft::SparseQr<T> qr(context, csr.pattern());
@@ -77,9 +75,7 @@ TEST_SUITE("matrices") {
       INFO(file.path().filename().string());
       ++files;
       const matrix_market::Matrix matrix = matrix_market::read(file.path());
-      const Csr csr{matrix.shape,
-                    {matrix.starts.begin(), matrix.starts.end()},
-                    {matrix.columns.begin(), matrix.columns.end()}};
+      const Csr csr = reference::csr_of(matrix);
       const bool is_deficient = lacks_rank(csr, matrix.values);
       for_each_dense_target([&](const weft::Context& context) {
         check_perturbed<std::complex<float>>(context, csr, matrix.values, is_deficient);

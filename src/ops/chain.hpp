@@ -3,6 +3,7 @@
 #include <map>
 
 #include "ops/blas/job.hpp"
+#include "weft/status.hpp"
 
 /// Calls that take scratch memory, or launches that follow each other.
 namespace weft::detail {
@@ -50,6 +51,17 @@ Event run_shares(Runtime& runtime, const Call& call, std::span<const Share> shar
     add(on_devices.try_emplace(share.device, runtime, call, launches, share).first->second,
         share.items);
   return launches.finish();
+}
+
+inline constexpr CheckState::Wording rank_deficiency = {"is rank deficient", "exactly zero"};
+
+/// Gives `job` its `check`, and `codes` for `count` entries, and then calls `run()`.
+template <class AnyJob>
+Status run_with_status(Runtime& runtime, AnyJob& job, Index count,
+                       const std::shared_ptr<Check>& check, const auto& run) {
+  job.codes = make_batch(runtime, element_type<std::int32_t>, count, {1, 1});
+  job.check = check;
+  return {Buffer<std::int32_t>({job.codes.storage, 0, count}), job.check, run()};
 }
 
 /// Throws what a later launch on these operands would, before the first has changed anything.

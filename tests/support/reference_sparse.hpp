@@ -47,6 +47,19 @@ inline Csr grid(Index side) {
   });
 }
 
+/// The pattern of a matrix that has been read from a file.
+Csr csr_of(const auto& matrix) {
+  return {matrix.shape,
+          {matrix.starts.begin(), matrix.starts.end()},
+          {matrix.columns.begin(), matrix.columns.end()}};
+}
+
+/// `given`, off by `noise` per cent.
+template <class T>
+T perturbed(std::complex<double> given, T noise) {
+  return make_scalar<T>(given.real(), given.imag()) * (T{1} + noise / T{100});
+}
+
 /// Column-major. `values` is a column.
 template <class T>
 std::vector<T> densified(const Csr& csr, Matrix<T> values) {

@@ -127,9 +127,7 @@ void for_each_dense_target(const std::function<void(const weft::Context&)>& test
   });
 }
 
-Index kernels_loaded(const weft::Context& context) {
-  return context.buffer<float>(0).view().storage->runtime().kernels(0).size();
-}
+Index kernels_loaded(const weft::Context& context) { return context.runtime().kernels(0).size(); }
 
 void check_error(ErrorCode code, std::initializer_list<std::string_view> parts,
                  const std::function<void()>& call) {

@@ -54,15 +54,13 @@ Status run_checked(Runtime& runtime, const Call& call, DenseJob job,
                    const std::shared_ptr<Check>& included, Placement placement) {
   std::array<CheckState::Wording, 3> wordings = {{{"is singular", "exactly zero"},
                                                   {"is not positive definite", "not positive"},
-                                                  {"is rank deficient", "exactly zero"}}};
+                                                  rank_deficiency}};
   if (job.work == Work::solve && !included)
     wordings[0] = {"is singular, or has wrong pivots", "exactly zero, or names a row out of range"};
-  job.codes = make_batch(runtime, int32, job.a.count, {1, 1});
-  job.check =
-      std::make_shared<Check>(call, wordings[static_cast<std::size_t>(job.method)], included);
-  Event event = run(runtime, call, job, placement);
-  return {Buffer<std::int32_t>({job.codes.storage, 0, job.codes.count}), job.check,
-          std::move(event)};
+  return run_with_status(
+      runtime, job, job.a.count,
+      std::make_shared<Check>(call, wordings[static_cast<std::size_t>(job.method)], included),
+      [&] { return run(runtime, call, job, placement); });
 }
 
 /// Kernels take only A and its adjoint, so any other view is that on the conjugates of B and X.

@@ -47,11 +47,8 @@ DenseLaunch DenseJob::launch_at(Index entry, Index count) const {
   DenseProblem problem{shape.rows, shape.cols, x.storage ? shape_at(x, entry).cols : 0,
                        {},         parts,      first_step};
   const std::array views = operands();
-  for (std::size_t at = 0; at < views.size(); ++at) {
-    if (views[at]->storage)
-      problem.operands[at] = {strides_at(*views[at], entry),
-                              static_cast<Index>(views[at]->conjugated)};
-  }
+  for (std::size_t at = 0; at < views.size(); ++at)
+    problem.operands[at] = layout_from(*views[at], entry);
   return {method, work, type_of(a), problem, count, false, is_part};
 }
 

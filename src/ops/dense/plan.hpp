@@ -36,6 +36,12 @@ struct DenseProblem {
   Index slot = 0;
 };
 
+/// That of the entries from `entry` on. An operand with no storage has zeros.
+inline DenseProblem::Layout layout_from(const BatchView& view, Index entry) {
+  if (!view.storage) return {};
+  return {strides_at(view, entry), static_cast<Index>(view.conjugated)};
+}
+
 enum class Work { factor, solve, factor_and_solve };
 
 /// The sizes of a ragged launch are bounds.

@@ -36,11 +36,6 @@ void check_equation(Shape a, const Operand& left, const Operand& right) {
                 });
 }
 
-DenseProblem::Layout layout_from(const BatchView& view, Index entry) {
-  if (!view.storage) return {};
-  return {strides_at(view, entry), static_cast<Index>(view.conjugated)};
-}
-
 /// As a column, whichever way they lie.
 DenseProblem::Layout layout_of_values(const BatchView& values, Index entry) {
   return layout_from(shape_at(values, entry).cols == 1 ? values : transposed(values), entry);
@@ -117,12 +112,9 @@ Event run_job(Runtime& runtime, const Call& call, const SparseJob& job, Placemen
 }
 
 Status run_factoring(Runtime& runtime, const Call& call, SparseJob job, Placement placement) {
-  job.codes = make_batch(runtime, element_type<std::int32_t>, job.values.count, {1, 1});
-  job.check = std::make_shared<Check>(
-      call, CheckState::Wording{"is rank deficient", "exactly zero"}, nullptr);
-  Event event = run_job(runtime, call, job, placement);
-  return {Buffer<std::int32_t>({job.codes.storage, 0, job.codes.count}), job.check,
-          std::move(event)};
+  return run_with_status(runtime, job, job.values.count,
+                         std::make_shared<Check>(call, rank_deficiency, nullptr),
+                         [&] { return run_job(runtime, call, job, placement); });
 }
 
 }  // namespace
