@@ -60,6 +60,35 @@ class TableWriter {
   Index start_ = 0;
 };
 
+using Classes = std::map<Bounds, Members, std::greater<>>;
+
+Index entries_in(const Members& members) {
+  Index count = 0;
+  for (const auto& [sizes, entries] : members) count += std::ssize(entries);
+  return count;
+}
+
+/// A launch that leaves the device part empty takes as long as its largest entry, so it may as well
+/// take smaller ones along.
+void join_small_classes(Classes& classes, const backend::DeviceInfo& device) {
+  const auto is_small = [&](const Members& members) {
+    return entries_in(members) < Index{4} * device.description.compute_units;
+  };
+  const auto covers = [](Bounds large, Bounds small) {
+    const auto [rows, cols, is_turned] = small;
+    return cols <= std::get<1>(large) && is_turned == std::get<bool>(large) &&
+           (std::max(rows, cols) <= most_in_registers) ==
+               (std::max(std::get<0>(large), std::get<1>(large)) <= most_in_registers);
+  };
+  for (auto large = classes.begin(); large != classes.end(); ++large) {
+    for (auto next = std::next(large); next != classes.end() && is_small(large->second);) {
+      const bool joins = covers(large->first, next->first) && is_small(next->second);
+      if (joins) large->second.merge(next->second);
+      next = joins ? classes.erase(next) : std::next(next);
+    }
+  }
+}
+
 DenseLaunch launch_for(const DenseJob& job, bool is_turned, const Members& members,
                        const backend::DeviceInfo& device) {
   const DenseJob oriented = job.turned_if(is_turned);
@@ -81,11 +110,10 @@ DenseLaunch launch_for(const DenseJob& job, bool is_turned, const Members& membe
   return launch;
 }
 
-std::map<Bounds, Members, std::greater<>> classes_of(const DenseJob& job, Interval entries,
-                                                     const backend::DeviceInfo& device,
-                                                     std::vector<Index>& blocked) {
+Classes classes_of(const DenseJob& job, Interval entries, const backend::DeviceInfo& device,
+                   std::vector<Index>& blocked) {
   const std::array views = job.operands();
-  std::map<Bounds, Members, std::greater<>> classes;
+  Classes classes;
   for (Index entry = entries.begin; entry < entries.end; ++entry) {
     auto [rows, cols] = shape_at(job.a, entry);
     const bool is_turned = job.turns({rows, cols});
@@ -103,6 +131,7 @@ std::map<Bounds, Members, std::greater<>> classes_of(const DenseJob& job, Interv
     const Shape bound = dense_class({rows, cols}, device);
     classes[{bound.rows, bound.cols, is_turned}][sizes].push_back(entry);
   }
+  join_small_classes(classes, device);
   return classes;
 }
 
