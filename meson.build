@@ -1,17 +1,22 @@
 project(
   'weft', 'cpp',
   version: '0.1.0',
-  meson_version: '>=1.0.1',
-  default_options: ['cpp_std=c++20', 'buildtype=release', 'warning_level=2', 'default_library=static'],
+  meson_version: '>=1.13',
+  default_options: {
+    'b_ndebug': 'if-release',
+    'buildtype': 'release',
+    'cpp_std': 'c++23',
+    'default_library': 'static',
+    'warning_level': '2',
+  },
 )
 
 cpp = meson.get_compiler('cpp')
+if cpp.get_id() == 'gcc' and cpp.version().version_compare('<16')
+  error('weft needs GCC 16 or later, and this is', cpp.version())
+endif
 # Designated initialisers leave fields at their defaults on purpose.
 add_project_arguments('-Wno-missing-field-initializers', language: 'cpp')
-if cpp.get_id() == 'gcc'
-  # These misfire inside fmt 9 and std::string at -O3.
-  add_project_arguments('-Wno-stringop-overflow', '-Wno-restrict', language: 'cpp')
-endif
 
 eigen = dependency('eigen3', version: '>=3.4', include_type: 'system')
 fmt = dependency('fmt', version: '>=9')

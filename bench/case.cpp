@@ -348,10 +348,9 @@ std::vector<Case> cases_for(const std::string& name, bool on_cpu) {
     if (std::ranges::count(families(), family) == 0) {
       throw std::invalid_argument(fmt::format("the families are {}", fmt::join(families(), ", ")));
     }
+    if (clean != family) return {parse(clean, on_cpu)};
     std::vector<Case> cases;
-    for (const std::string& row : clean == family ? rows_of(family, on_cpu) : std::vector{clean}) {
-      cases.push_back(parse(row, on_cpu));
-    }
+    for (const std::string& row : rows_of(family, on_cpu)) cases.push_back(parse(row, on_cpu));
     return cases;
   } catch (const std::invalid_argument& error) {
     throw std::invalid_argument(fmt::format("the case \"{}\": {}", name, error.what()));

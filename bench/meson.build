@@ -20,11 +20,7 @@ if not spqr.found()
 endif
 cpu_peers = static_library(
   'cpu_peers', 'peers/cpu.cpp', 'peers/eigen.cpp', 'peers/sparse_cpu.cpp',
-  cpp_args: [
-    '-march=native', '-DNDEBUG', '-DEIGEN_DONT_PARALLELIZE', xsmm.found() ? '-DHAVE_LIBXSMM' : [],
-    # g++ 12's own AVX-512 headers trip this.
-    cpp.get_id() == 'gcc' ? ['-Wno-maybe-uninitialized', '-Wno-uninitialized'] : [],
-  ],
+  cpp_args: ['-march=native', '-DNDEBUG', '-DEIGEN_DONT_PARALLELIZE', xsmm.found() ? '-DHAVE_LIBXSMM' : []],
   include_directories: headers,
   dependencies: [cholmod, spqr, xsmm, needed],
 )

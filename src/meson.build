@@ -100,6 +100,6 @@ weft_lib = library(
   'weft', sources, embedded_kernels,
   include_directories: [public_headers, private_headers],
   dependencies: [clblast, cuda, eigen, fmt, json, metis, opencl, threads],
-  override_options: ['cpp_std=c++20'],
+  override_options: ['cpp_std=c++23'],
   install: not meson.is_subproject(),
 )
