@@ -34,6 +34,7 @@ embedded_kernels = custom_target(
     'scalar/window.cl',
     'solve_rows.cl',
     'solve_strips.cl',
+    'sparse/reflectors.cl',
     'sparse/substitution.cl',
     'sparse/system.cl',
     'sparse/tiles.cl',

@@ -85,14 +85,13 @@ kernel GROUPS_OF(GROUP_SIZE) void sparse_qr(global const Element* values, global
                      cells_from(r, p.outline.r_size),
                      cells_from(slot, p.slot.sizes),
                      cells_from(slot, p.slot.zero),
-                     cells_from(slot, p.slot.zero + 1 + unit.sides),
-                     cells_from(slot, p.slot.sums),
+                     cells_from(slot, p.slot.zero + 1),
                      unit.sides,
                      pivot_tolerance(p.outline.rows)};
     if (!p.is_factored)
       take_values(&p, &system, column_of(values, p.values, unit, 0, p.value_count));
     if (WIDTH > 1 && p.is_factored) copy_in(kept_factors(&p, factors, unit), r, 1, 0);
-    clear(system.zero, 1 + (1 + p.outline.height) * unit.sides);
+    clear(system.zero, 1 + p.outline.height * unit.sides);
     team_sync();
     for (int side = 0; side < unit.sides; ++side) {
       copy_in(
@@ -104,7 +103,8 @@ kernel GROUPS_OF(GROUP_SIZE) void sparse_qr(global const Element* values, global
     Ints code = 0;
     if (!WIDE || !p.is_factored) {
       const Pass pass = {!p.is_factored, WIDE || p.keeps_factors, false, WIDE ? 0 : unit.sides};
-      const Ints verdict = team_min(team, cross_tiles(team, &system, pass));
+      Ints verdict = cross_tiles(team, &system, pass);
+      if (pass.factors) verdict = team_min(team, verdict);
       code = code_of(p.outline.unmatched < 0 ? verdict : (Ints)p.outline.unmatched);
     }
     for (int lane = 0; lane < unit.entries; ++lane) {

@@ -37,7 +37,7 @@ typedef struct __attribute__((aligned(16))) {
 // Step k reflects the rows from k up to `end`.
 typedef struct {
   int end;
-  int place;  // Among the kept reflectors. Each has its tau in the place of its 1.
+  int place;  // Among the kept reflectors. Each has its tau, its factor and its tail.
   int name;   // The user's number for its column.
 } Step;
 
@@ -57,7 +57,7 @@ typedef struct {
 
 // Where the parts of a work-group's scratch memory start, after the blocks.
 typedef struct {
-  long sizes, zero, sums, values, factors, end;
+  long sizes, zero, values, factors, end;
 } Slot;
 
 typedef struct {
@@ -77,8 +77,7 @@ typedef struct {
   Cells values, blocks, r, reflectors;
   Cells sizes;  // For each pivot row: the rounding error of the rest of its column of R.
   Cells zero;
-  Cells sides;  // By rows. Row -1 follows the zero.
-  Cells sums;
+  Cells sides;  // By rows, after the zero.
   int side_count;
   Real tolerance;
 } System;

@@ -1,126 +1,9 @@
 // Householder QR of one tile. The team crosses it in runs of columns, HELD_COLS for each work-item;
 // right-hand sides are just further columns. A column is read once, takes all steps in registers,
 // and is written once.
+#include "sparse/reflectors.cl"
 
 #define RUN (GROUP_SIZE * HELD_COLS)
-
-// What a row lacks is read from a cell of zeros, so that no load waits for another.
-INLINE void load_column(const System* system, Tile tile, int sides, int col, Value* x) {
-  global const Source* sources = sources_of(system, tile);
-  const int side = col - tile.cols;
-  FOR_TILE_ROWS (i, 0, side < 0 ? tile.rows : 0) {
-    const Source source = sources[i];
-    const int at = system->table[source.map + col];
-    const Cells origin = at < 0 ? system->zero : source.is_in_a ? system->values : system->blocks;
-    x[i] = cell_at(origin, at < 0 ? 0 : source.start + at);
-  }
-  const Cells own = settled(cells_from(system->sides, side));
-  FOR_TILE_ROWS (i, 0, side >= 0 && side < sides ? tile.rows : 0)
-    x[i] = cell_at(own, sources[i].number * system->side_count);
-}
-
-INLINE void store_column(const System* system, Tile tile, int sides, int col, const Value* x) {
-  const int side = col - tile.cols;
-  if (side >= sides) return;
-  if (side >= 0) {
-    global const Source* sources = sources_of(system, tile);
-    const Cells own = settled(cells_from(system->sides, side));
-    FOR_TILE_ROWS (i, 0, tile.rows) set_cell(own, sources[i].number * system->side_count, x[i]);
-    return;
-  }
-  const Cells upper =
-      settled(cells_from(tile.is_final ? system->r : system->blocks, tile.upper + col));
-  FOR_TILE_STEPS (i, tile.steps) set_cell(upper, i * tile.cols, i <= col ? x[i] : real_value(0));
-  const int rest = tile.cols - tile.steps;
-  const Cells lower =
-      settled(cells_from(system->blocks, tile.lower + col - tile.steps * (rest + 1)));
-  FOR_TILE_ROWS (i, 0, col < tile.steps ? 0 : tile.rows) {
-    if ((i >= STEPS || i >= tile.steps) && i < tile.rows) set_cell(lower, i * rest, x[i]);
-  }
-}
-
-// Adds a final tile's part of a column of R to its size. Returns the verdict on its pivot, if the
-// tile has that.
-INLINE Ints examine_column(const System* system, Tile tile, int col, const Value* x) {
-  const int at = system->table[tile.columns + col];
-  Reals error = part_at(cell_at(system->sizes, at), 0);
-
-  FOR_TILE_STEPS (i, tile.steps) {
-    if (i < col) error = fma((Reals)system->tolerance, magnitude(x[i]), error);
-  }
-  set_cell(system->sizes, at, from_reals(error));
-  if (col >= tile.steps) return SOUND;
-  const Value pivot = cell_at(system->r, tile.upper + col * (tile.cols + 1));
-  return verdict_on(pivot, error, steps_of(system, tile)[col].name);
-}
-
-// That of step k, from the `column` of the work-item that `has_column`.
-INLINE void make_reflector(Team team, const Value* column, bool has_column, int k, int end) {
-  TEAM_POINTER(Value) v = team->held[k];
-  if (has_column)
-    FOR_TILE_ROWS (i, k, end) v[i] = column[i];
-  if (is_in_crew(has_column)) {
-    crew_sync();
-    const Value head = v[k];
-    Reals largest = 0, tail = 0;
-    FOR_CREW_ROWS (i, k, end) largest = larger_of(largest, largest_part(v[i]));
-    const Scaling scaling = scaling_for(crew_largest(largest));
-    FOR_CREW_ROWS (i, k + 1, end) tail += squared_size(scaled(v[i], scaling.there));
-    const Reflector reflector = reflector_for(head, crew_sum(tail), scaling);
-    crew_sync();
-    FOR_CREW_ROWS (i, k / ROW_GROUP * ROW_GROUP, CEIL_DIV(end, ROW_GROUP) * ROW_GROUP) {
-      v[i] = i > k && i < end ? product(scaled(v[i], scaling.there), reflector.factor)
-                              : real_value(i == k);
-    }
-    if (has_column) team->taus[k] = reflector.tau;
-  }
-  team_sync();
-}
-
-// Applies the reflector of step k, or its adjoint, to `width` columns.
-INLINE void reflect(Team team, Value (*x)[ROWS], int width, int k, int end, bool adjoint) {
-  TEAM_POINTER(const Value) v = team->held[k];
-  Value sums[HELD_COLS][SUMS];
-  FOR_HELD_COLS (j, width) sums[j][0] = sums[j][SUMS - 1] = real_value(0);
-  FOR_TILE_ROWS (i, k, end) {
-    const Value factor = conjugated_if(1, v[i]);
-    FOR_HELD_COLS (j, width) sums[j][i % SUMS] = multiply_add(factor, x[j][i], sums[j][i % SUMS]);
-  }
-  const Value tau = negated(conjugated_if(adjoint, team->taus[k]));
-  FOR_HELD_COLS (j, width)
-    sums[j][0] = product(tau, SUMS == 1 ? sums[j][0] : sum_of(sums[j][0], sums[j][SUMS - 1]));
-  FOR_TILE_ROWS (i, k, end) {
-    const Value factor = v[i];
-    FOR_HELD_COLS (j, width) x[j][i] = multiply_add(factor, sums[j][0], x[j][i]);
-  }
-}
-
-// A work-item takes a row of all reflectors at once, so that its loads overlap.
-INLINE void load_reflectors(Team team, const System* system, Tile tile) {
-  FOR_EACH (i, CEIL_DIV(tile.rows, ROW_GROUP) * ROW_GROUP) {
-    Value kept[STEPS];
-    FOR_TILE_STEPS (k, PADDED_STEPS(tile.steps)) {
-      const Step step = steps_of(system, tile)[min(k, tile.steps - 1)];
-      const bool is_kept = (i >= k) & (i < step.end);
-      kept[k] =
-          cell_at(is_kept ? system->reflectors : system->zero, is_kept ? step.place + i - k : 0);
-    }
-    if (i < tile.steps)
-      team->taus[i] = cell_at(system->reflectors, steps_of(system, tile)[i].place);
-    FOR_TILE_STEPS (k, tile.steps) team->held[k][i] = i == k ? real_value(1) : kept[k];
-  }
-  team_sync();
-}
-
-INLINE void keep_reflectors(Team team, const System* system, Tile tile) {
-  for (int k = 0; k < tile.steps; ++k) {
-    const Step step = steps_of(system, tile)[k];
-    FOR_EACH (at, step.end - k)
-      set_cell(system->reflectors, step.place + at,
-               at == 0 ? team->taus[k] : team->held[k][k + at]);
-  }
-  team_sync();
-}
 
 // What to do with each tile.
 typedef struct {
@@ -130,40 +13,153 @@ typedef struct {
   int sides;
 } Pass;
 
+// What a work-item knows of a column that it holds.
+typedef struct {
+  int col;
+  bool exists, is_side;
+  Cells top;    // Where its first rows go; a right-hand side stays where it is.
+  Reals back;   // Undoes its scaling.
+  Reals error;  // The rounding error of its part of R so far.
+  Value pivot;
+} Held;
+
+INLINE void hold_rows(Team team, const System* system, Tile tile) {
+  FOR_EACH (i, PADDED_ROWS(tile.rows)) {
+    const Source source = sources_of(system, tile)[i];
+    const Row row = {cells_from(source.is_in_a ? system->values : system->blocks, source.start),
+                     source.map, source.number * system->side_count};
+    team->rows[i] = row;
+  }
+  FOR_EACH (k, tile.steps) team->ends[k] = steps_of(system, tile)[k].end;
+}
+
+INLINE Reals with_parts_of(Value value, Reals largest) {
+#if TEAM_IS_ONE_ITEM
+  return larger_of(largest, largest_part(value));
+#else
+  return fmax(largest, fmax(fabs(part_at(value, 0)), fabs(part_at(value, COMPLEX))));
+#endif
+}
+
+// All places are asked for before any value, and what a row lacks is read from a cell of zeros. So
+// no load waits for another.
+INLINE Held load_column(Team team, const System* system, Tile tile, int sides, int col, Value* x) {
+  Held held = {col, col < tile.cols + sides, col >= tile.cols};
+  held.top = settled(
+      held.is_side ? cells_from(system->sides, col - tile.cols)
+                   : cells_from(tile.is_final ? system->r : system->blocks, tile.upper + col));
+  global const int* maps =
+      (global const int*)settled((Cells)(system->table + min(col, tile.cols - 1)));
+  const int size = tile.is_final ? maps[tile.columns] : 0;
+  int places[ROWS];
+  FOR_ROW_GROUPS (top, tile.rows) {
+    if (top < tile.rows) {
+      FOR_GROUP_ROWS (i, top) places[i] = maps[team->rows[i].map];
+    } else {
+      FOR_GROUP_ROWS (i, top) places[i] = 0;
+    }
+  }
+  FOR_ROW_GROUPS (top, tile.rows) {
+    if (top < tile.rows) {
+      FOR_GROUP_ROWS (i, top) {
+        const Row row = team->rows[i];
+        const int at = held.is_side ? row.side_place : places[i];
+        const Cells cell = cells_from(held.is_side ? held.top : row.origin, at);
+        x[i] = cell_at((at >= 0) & held.exists ? cell : system->zero, 0);
+      }
+    } else {
+      FOR_GROUP_ROWS (i, top) x[i] = real_value(0);
+    }
+  }
+  x[ROWS] = real_value(0);
+  held.error =
+      part_at(cell_at(held.is_side ? system->zero : cells_from(system->sizes, size), 0), 0);
+
+  Reals largest = 0;
+  FOR_TILE_ROWS (i, tile.rows) largest = with_parts_of(x[i], largest);
+  const Scaling scaling = scaling_for(largest * (1 / COLUMN_SIZE));
+  FOR_TILE_ROWS (i, tile.rows) x[i] = scaled(x[i], scaling.there);
+  held.back = scaling.back;
+  return held;
+}
+
+// Row k, which step k has finished.
+INLINE void store_head(Team team, const System* system, Tile tile, Held* held, int k, Value head) {
+  head = k <= held->col ? scaled(head, held->back) : real_value(0);
+  const int at = held->is_side ? team->rows[k].side_place : k * tile.cols;
+  if (held->exists) set_cell(held->top, at, head);
+  if (k < held->col) held->error = fma((Reals)system->tolerance, magnitude(head), held->error);
+  if (k == held->col) held->pivot = head;
+}
+
+// The rows from `first`.
+INLINE void store_rest(Team team, const System* system, Tile tile, Held held, int first,
+                       const Value* x) {
+  const int pitch = tile.cols - tile.steps;
+  const int count = held.exists && held.col >= tile.steps ? tile.rows - first : 0;
+  const Cells to = settled(
+      held.is_side ? held.top : cells_from(system->blocks, tile.lower + held.col - tile.steps));
+  FOR_TILE_ROWS (i, count) {
+    if (i < count) {
+      set_cell(to, held.is_side ? team->rows[first + i].side_place : i * pitch,
+               scaled(x[head_at(first) + i], held.back));
+    }
+  }
+}
+
+// Notes the size of a column of R so far. Returns the verdict on its pivot, if the tile has that.
+INLINE Ints examine_column(const System* system, Tile tile, Held held) {
+  if (!tile.is_final || held.is_side) return SOUND;
+  set_cell(system->sizes, system->table[tile.columns + held.col], from_reals(held.error));
+  if (held.col >= tile.steps) return SOUND;
+  return verdict_on(held.pivot, held.error, steps_of(system, tile)[held.col].name);
+}
+
+// For `width` columns in a run from `first`.
+INLINE void take_steps(Team team, const System* system, Tile tile, int first, int width, Held* held,
+                       Column* x) {
+  // A pivot column has no use for the steps after its own.
+  const int count = min(tile.steps, first + RUN);
+  ROLLED
+  for (int k = 0, next_end = team->ends[0]; k < count; ++k) {
+    const int end = next_end;
+    next_end = team->ends[min(k + 1, count - 1)];
+    Value heads[HELD_COLS];
+    take_step(team, x, width, held[0].col, k, end, tile.rows, k >= first, heads);
+    FOR_HELD_COLS (j, width) store_head(team, system, tile, &held[j], k, heads[j]);
+  }
+  for (int k = count; k < tile.steps; ++k) {
+    FOR_HELD_COLS (j, width) store_head(team, system, tile, &held[j], k, real_value(0));
+  }
+}
+
 // Returns the worst of this work-item's verdicts on its pivots.
 INLINE Ints cross_tile(Team team, const System* system, Tile tile, Pass pass) {
-  global const Step* steps = steps_of(system, tile);
   const int end_col = tile.cols + pass.sides;
   Ints worst = SOUND;
-  if (!pass.factors) load_reflectors(team, system, tile);
+  hold_rows(team, system, tile);
+  if (!pass.factors) load_reflectors(team, system, tile, pass.backwards);
+  team_sync();
   ROLLED
   for (int first = pass.factors ? 0 : tile.cols; first < end_col; first += RUN) {
     const int mine = first + my_rank() * HELD_COLS;
-    Value x[HELD_COLS][ROWS];
-    FOR_HELD_COLS (j, HELD_COLS) {
-      // Registers that are only set on some paths would count as taken throughout the kernel.
-      FOR_TILE_ROWS (i, 0, !TEAM_IS_ONE_ITEM ? ROWS : mine + j < end_col ? 0 : tile.rows)
-        x[j][i] = real_value(0);
-      load_column(system, tile, pass.sides, mine + j, x[j]);
-    }
-    // A pivot column has no use for the steps after its own.
-    const int count = min(tile.steps, first + RUN);
-    ROLLED
-    for (int turn = 0; turn < count; ++turn) {
-      const int k = pass.backwards ? count - 1 - turn : turn;
-      const int end = steps[k].end;
-      if (k >= first)
-        make_reflector(team, x[(uint)k % HELD_COLS], k / HELD_COLS == mine / HELD_COLS, k, end);
-      if (HELD_COLS > 1 && mine + 1 == end_col) {
-        reflect(team, x, 1, k, end, !pass.backwards);
-      } else if (mine < end_col) {
-        reflect(team, x, HELD_COLS, k, end, !pass.backwards);
-      }
+    // A whole warp with no columns only keeps step.
+    if (first + my_rank() / 32 * 32 >= end_col) tile.rows = 0;
+    Column x[HELD_COLS];
+    Held held[HELD_COLS];
+    FOR_HELD_COLS (j, HELD_COLS)
+      held[j] = load_column(team, system, tile, pass.sides, mine + j, x[j]);
+    if (pass.backwards) {
+      ROLLED
+      for (int k = tile.steps - 1; k >= 0; --k) undo_step(team, x, k);
+    } else if (HELD_COLS > 1 && mine + 1 == end_col) {
+      take_steps(team, system, tile, first, 1, held, x);
+    } else {
+      take_steps(team, system, tile, first, HELD_COLS, held, x);
     }
     FOR_HELD_COLS (j, HELD_COLS) {
-      store_column(system, tile, pass.sides, mine + j, x[j]);
-      if (tile.is_final && mine + j < tile.cols)
-        worst = min(worst, examine_column(system, tile, mine + j, x[j]));
+      store_rest(team, system, tile, held[j], pass.backwards ? 0 : tile.steps, x[j]);
+      worst = min(worst, examine_column(system, tile, held[j]));
     }
   }
   team_sync();

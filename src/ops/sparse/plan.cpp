@@ -38,7 +38,7 @@ Index groups_that_fill(const SparseProblem& problem, Index group, Index column_b
 }
 
 /// Lays out a work-group's scratch memory, in cells of `width` elements.
-void lay_out(SparseProblem& problem, bool is_wide, Index width, Index group) {
+void lay_out(SparseProblem& problem, bool is_wide, Index width) {
   const Outline& outline = problem.outline;
   const bool factors = problem.is_factored == 0;
   const bool is_kept = !factors || problem.keeps_factors != 0;
@@ -47,8 +47,7 @@ void lay_out(SparseProblem& problem, bool is_wide, Index width, Index group) {
   SparseProblem::Slot& slot = problem.slot;
   slot.sizes = factors ? outline.blocks_size : 0;
   slot.zero = slot.sizes + (factors ? outline.height : 0);
-  slot.sums = slot.zero + 1 + (1 + outline.height) * std::min(problem.sides, problem.group_sides);
-  slot.values = slot.sums + std::max(most_tile_steps * problem.group_sides, group);
+  slot.values = slot.zero + 1 + outline.height * std::min(problem.sides, problem.group_sides);
   slot.factors = slot.values + problem.copies_values * problem.value_count;
   const Index held = is_kept && width == 1 ? 0
                      : is_kept || is_wide  ? outline.factor_size()
@@ -68,7 +67,7 @@ SparsePlan plan_for_teams(SparseProblem problem, const SparseAnalysis& analysis,
   const Index rows = device.mapping == backend::Mapping::cpu
                          ? most_tile_rows
                          : round_up(std::max(analysis.tiles.most_rows, most_tile_steps), 8);
-  lay_out(problem, analysis.is_wide, width, group);
+  lay_out(problem, analysis.is_wide, width);
   problem.units = ceil_div(problem.count, width) *
                   std::max<Index>(ceil_div(problem.sides, problem.group_sides), 1);
   const Index slot_elements = problem.slot.end * width;
@@ -79,6 +78,7 @@ SparsePlan plan_for_teams(SparseProblem problem, const SparseAnalysis& analysis,
   Plan plan{typed_variant("sparse_qr", type, width), group, {groups, 1, 1}};
   plan.variant.define({{"GROUP_SIZE", group},
                        {"ROWS", rows},
+                       {"SYNCS_AS_WARP", 1},
                        {"STEPS", most_tile_steps},
                        {"WIDE", static_cast<Index>(analysis.is_wide)},
                        {"MASKS", mask_bits(width, type, device)}});

@@ -10,7 +10,6 @@ struct SparseProblem {
   struct Slot {
     Index sizes = 0;
     Index zero = 0;
-    Index sums = 0;
     Index values = 0;
     Index factors = 0;
     Index end = 0;

@@ -252,7 +252,7 @@ class Scheduler {
           step + 1);
       steps.insert(steps.end(), {static_cast<int>(end), static_cast<int>(outline().reflectors_size),
                                  matrix_->names[pivots[step]]});
-      outline().reflectors_size += end - step;
+      outline().reflectors_size += end - step + 1;
       schedule_.tiles.reflected[cols] += static_cast<double>(end - step);
     }
     return add_to_table(steps);
