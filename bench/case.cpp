@@ -26,7 +26,8 @@ struct StencilShape {
 
 const std::map<std::string, StencilShape> stencils = {
     {"2d5", {2, 1, false}}, {"2d9", {2, 1, true}},   {"2d25", {2, 2, true}},
-    {"3d7", {3, 1, false}}, {"3d13", {3, 2, false}}, {"3d27", {3, 1, true}}};
+    {"3d7", {3, 1, false}}, {"3d13", {3, 2, false}}, {"3d27", {3, 1, true}},
+{"wave", {3, 4, false}}};
 
 /// How the sizes in a name give those of a Case: each digit picks one, and `-` is 1.
 struct Pattern {
@@ -96,6 +97,8 @@ void set_option(Case& parsed, const std::string& option) {
     parsed.calls = number(parts[1]);
   } else if (key == "host" && (parts[1] == "pinned" || parts[1] == "ordinary")) {
     parsed.host = parts[1];
+  } else if (key == "boundary" && (parts[1] == "fixed" || parts[1] == "zero_gradient")) {
+    parsed.boundary = parts[1] == "fixed" ? weft::Boundary::fixed(0) : weft::Boundary::zero_gradient;
   } else if (key == "beta") {
     parsed.reads_c = number(parts[1], 0) != 0;
   } else if (key == "trans" && parts[1].size() == 2 &&
@@ -105,7 +108,7 @@ void set_option(Case& parsed, const std::string& option) {
   } else {
     throw std::invalid_argument(
         fmt::format("\"{}\" is none of count=N, pad=N, steps=N, calls=N, ragged=N, beta=1, "
-                    "shapes=new, trans=nt, "
+                    "shapes=new, trans=nt, boundary=fixed, boundary=zero_gradient, "
                     "host=pinned and host=ordinary",
                     option));
   }
@@ -276,7 +279,9 @@ Index log_uniform(std::mt19937_64& random, double low, double high) {
 }
 
 std::string draw_stencil(std::mt19937_64& random) {
-  const auto [stencil, shape] = one_of(random, stencils);
+  auto with_peers = stencils;
+  with_peers.erase("wave");
+  const auto [stencil, shape] = one_of(random, with_peers);
   const auto side = std::llround(std::pow(log_uniform(random, 1e4, 1e8), 1.0 / shape.dimensions));
   return fmt::format("stencil/{}/{}/{}", one_of(random, std::array{"f32", "f64"}), stencil, side);
 }

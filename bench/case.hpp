@@ -28,6 +28,7 @@ struct Case {
   std::string mix;      ///< Of a ragged batch's sizes, such as "skewed".
   std::string pattern;  ///< "band", "grid16", or a file's name.
   Index steps = 96;
+  weft::Boundary boundary = weft::Boundary::periodic;
   std::uint64_t seed = 1;  ///< Numbers the blocks of a `placement`.
   /// "pinned" or "ordinary" if the operands are lent arrays in such memory.
   std::string host;
@@ -47,6 +48,7 @@ inline bool is_solver(const Case& task) {
   return task.family == "solve" || task.family == "inverse" || task.family == "lstsq";
 }
 inline bool is_dense(const Case& task) { return is_factorisation(task) || is_solver(task); }
+inline bool is_wave(const Case& task) { return task.stencil == "wave"; }
 inline bool is_sparse(const Case& task) { return task.family.starts_with("sparse_"); }
 inline bool is_reduction(const Case& task) { return task.family == "dot" || task.family == "nrm2"; }
 inline bool is_triangular(const Case& task) {

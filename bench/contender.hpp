@@ -46,6 +46,9 @@ struct Problem {
 /// Of `axpy` and `scal`.
 inline constexpr double level1_alpha = 0.75;
 
+/// Of the Laplacian in the wave equation, in every cell.
+inline constexpr double wave_coefficient = 0.125;
+
 /// The sizes of a problem, as BLAS takes them.
 struct Sizes {
   template <class T>

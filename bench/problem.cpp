@@ -4,6 +4,7 @@
 #include <limits>
 #include <numbers>
 #include <numeric>
+#include <ranges>
 
 namespace bench {
 namespace {
@@ -175,7 +176,16 @@ std::array<Mode, 2> modes_of(const weft::Extents& extents) {
   return modes;
 }
 
-/// Calls `visit(index, value)` with every cell's exact value after `steps`.
+/// What `steps` do to a mode that the stencil multiplies by `gain`. A wave starts at rest.
+std::complex<double> growth(const Case& task, std::complex<double> gain, Index steps) {
+  std::complex<double> now = 1;
+  for (std::complex<double> old = 1; steps > 0; --steps)
+    old = std::exchange(now, is_wave(task) ? (2.0 + wave_coefficient * gain) * now - old : gain * now);
+  return now;
+}
+
+/// Calls `visit(index, value)` with the exact value after `steps` of every cell that no face has
+/// reached.
 void exact_grid(const Case& task, const std::vector<weft::StencilPoint>& points, Index steps,
                 const auto& visit) {
   const weft::Extents extents = extents_of(task);
@@ -185,16 +195,22 @@ void exact_grid(const Case& task, const std::vector<weft::StencilPoint>& points,
     std::complex<double> gain = 0;
     for (const auto& [offset, weight] : points)
       gain += weight * modes[mode].at({offset[0], offset[1], offset[2]});
-    for (Index x = 0; x < extents.cells[0]; ++x) {
-      along_x[mode].push_back(std::pow(gain, steps) * modes[mode].at({x, 0, 0}));
-    }
+    gain = growth(task, gain, steps);
+    for (Index x = 0; x < extents.cells[0]; ++x) along_x[mode].push_back(gain * modes[mode].at({x, 0, 0}));
   }
-  Index index = 0;
-  for (Index z = 0; z < extents.cells[2]; ++z) {
-    for (Index y = 0; y < extents.cells[1]; ++y) {
+  const bool is_periodic = task.boundary.kind == weft::Boundary::Kind::periodic;
+  const Index rim = is_periodic ? 0 : steps * std::ranges::max(points.back().offset);
+  const auto inner = [&](int axis) {
+    const Index skipped = axis < extents.dimensions ? rim : 0;
+    if (2 * skipped >= extents.cells[axis])
+      throw std::invalid_argument(task.name + " can't be checked, as its faces reach every cell");
+    return std::views::iota(skipped, extents.cells[axis] - skipped);
+  };
+  for (const Index z : inner(2)) {
+    for (const Index y : inner(1)) {
       const std::array row = {modes[0].at({0, y, z}), modes[1].at({0, y, z})};
-      for (Index x = 0; x < extents.cells[0]; ++x) {
-        visit(index++, (row[0] * along_x[0][x] + row[1] * along_x[1][x]).real());
+      for (const Index x : inner(0)) {
+        visit(x + extents.cells[0] * (y + extents.cells[1] * z), (row[0] * along_x[0][x] + row[1] * along_x[1][x]).real());
       }
     }
   }
@@ -207,7 +223,12 @@ void make_grid(Problem<T>& problem) {
     problem.points.push_back({offset, 1 + std::generate_canonical<double, 53>(random())});
     total += problem.points.back().weight;
   }
-  for (auto& point : problem.points) point.weight /= total;
+  for (auto& [offset, weight] : problem.points) {
+    // The Laplacian of order 8.
+    constexpr std::array by_distance = {-205.0 / 24, 8.0 / 5, -1.0 / 5, 8.0 / 315, -1.0 / 560};
+    weight = is_wave(problem.task) ? by_distance[std::abs(offset[0] + offset[1] + offset[2])]
+                                   : weight / total;
+  }
   const auto cells = extents_of(problem.task).cells;
   problem.out = {cells[2], cells[0], cells[1], cells[0]};
   problem.out.values.resize(problem.out.size());
@@ -218,8 +239,9 @@ void make_grid(Problem<T>& problem) {
 
 template <class T>
 double grid_error(const Problem<T>& problem, const Result<T>& result) {
-  const Index roundings =
-      (problem.task.steps + 1) * std::ssize(problem.points) + 4 * problem.out.rows;
+  const Index steps = problem.task.steps + 1;
+  const Index roundings = steps * (is_wave(problem.task) ? steps : std::ssize(problem.points)) +
+                          4 * problem.out.rows;
   reference::Worst worst;
   exact_grid(problem.task, problem.points, problem.task.steps, [&](Index index, double value) {
     worst.add(std::abs(std::real(result.out[index]) - value),
@@ -302,7 +324,7 @@ Work work_of(const Problem<T>& problem) {
   const auto k = static_cast<double>(task.sizes.size() > 2 ? task.sizes[2] : 1);
   if (task.family == "stencil") {
     const double updates = m * n * k * static_cast<double>(task.steps);
-    return {2 * m * n * k * sizeof(T),
+    return {(is_wave(task) ? 4 * updates : 2 * m * n * k) * sizeof(T),
             2 * updates * static_cast<double>(offsets_of(task.stencil).size())};
   }
   const Work entry = work_in_entry(task);

@@ -39,6 +39,30 @@ auto restorer(const weft::Context& context, const weft::Buffer<T>& out, const Ma
 }
 
 template <class T>
+Contender<T> on_grids(const Problem<T>& problem, const weft::Context& context) {
+  const Case& task = problem.task;
+  const auto grid_of = [&](const std::vector<T>& values) {
+    return context.grid<T>(extents_of(task), values);
+  };
+  const weft::Grid<T> u = grid_of(problem.out.values);
+  const weft::Stencil stencil(problem.points);
+  const weft::StencilOptions options = {task.steps, task.boundary};
+  Contender<T> contender{"weft", restorer(context, u.values(), problem.out),
+                         [=] { weft::apply(stencil, u, options).wait(); },
+                         [u] { return Result<T>{u.to_host()}; }};
+  if (!is_wave(task)) return contender;
+  const weft::Grid<T> old = grid_of(problem.out.values);
+  const weft::Grid<T> c = grid_of(std::vector<T>(problem.out.size(), wave_coefficient));
+  const weft::Update wave("u' = 2*u - old + c*lap(u); old' = u", {{"lap", stencil}});
+  contender.run = [=] { weft::apply(wave, {{"u", u}, {"old", old}, {"c", c}}, options).wait(); };
+  contender.reset = [first = contender.reset, second = restorer(context, old.values(), problem.out)] {
+    first();
+    second();
+  };
+  return contender;
+}
+
+template <class T>
 weft::Event call(const Case& task, const weft::Batch<T>& a, const weft::Batch<T>& b,
                  const weft::Batch<T>& out, weft::Placement on) {
   constexpr auto left = weft::Side::left;
@@ -179,18 +203,13 @@ template <class T>
 Contender<T> weft_contender(const Problem<T>& problem, const weft::Context& context) {
   const Case& task = problem.task;
   if (!task.host.empty()) return on_host_arrays(problem, context);
+  if constexpr (weft::Real<T>) {
+    if (task.family == "stencil") return on_grids(problem, context);
+  }
   weft::Buffer<T> out;
   Contender<T> contender{"weft"};
   const auto factored = std::make_shared<Factored<T>>();
-  if (task.family == "stencil") {
-    if constexpr (weft::Real<T>) {
-      const auto grid = context.grid<T>(extents_of(task), problem.out.values);
-      out = grid.values();
-      contender.run = [grid, stencil = weft::Stencil(problem.points), steps = task.steps] {
-        weft::apply(stencil, grid, {.steps = steps, .boundary = weft::Boundary::periodic}).wait();
-      };
-    }
-  } else if (task.family == "ragged") {
+  if (task.family == "ragged") {
     out = upload(context, problem.out);
     contender.run =
         ragged_call(problem, {upload(context, problem.a), upload(context, problem.b), out});

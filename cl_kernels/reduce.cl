@@ -1,4 +1,5 @@
-// One number for each block: the sum of A times B, element by element; the sum of A; or A's norm.
+// One number for each block: the sum of A times B, element by element; the sum of A; A's norm; or
+// its largest element.
 //
 // A team owns one block. Its work-items take turns down each column, and their sums then meet in a
 // fixed tree. The host reduces the blocks' results in the same way.
@@ -13,17 +14,20 @@
 #define DOT 0
 #define SUM 1
 #define NORM 2
+#define MAXIMUM 3
 #define ROUND_ROWS (LOADS * TEAM_SIZE * WIDTH)
 #define TOTALS (OPERATION == NORM ? 3 : PARTS)
 
-#define IS_IN_WARP (NVIDIA_ARCH && TEAM_SIZE <= 32)
+#define IS_IN_WARP (NVIDIA_ARCH && TEAM_SIZE <= 32 && OPERATION != MAXIMUM)
 #if IS_IN_WARP
 #include "team/warp.cl"
 #endif
 #if WIDTH == 1
 #define ALL_LANES(condition) (condition)
+#define LANE_NUMBERS 0
 #else
 #define ALL_LANES all
+#define LANE_NUMBERS lane_numbers()
 #endif
 
 typedef struct {
@@ -66,6 +70,15 @@ INLINE Real norm_of(const Real* totals) {
   return middle == 0 ? sqrt(small) / SCALE_UP : hypot(sqrt(middle), sqrt(small) / SCALE_UP);
 }
 
+#if OPERATION == MAXIMUM
+#define NOTHING (-(Real)INFINITY)
+// A NaN wins.
+#define JOINED(a, b) (((b) > (a)) | ((b) != (b)) ? (b) : (a))
+#else
+#define NOTHING 0
+#define JOINED(a, b) ((a) + (b))
+#endif
+
 // Most squares are well within range, and then need no sorting.
 INLINE void add_terms(Reals* totals, const Value* a, const Value* b) {
 #if OPERATION == NORM
@@ -83,15 +96,25 @@ INLINE void add_terms(Reals* totals, const Value* a, const Value* b) {
   UNROLL
   for (int i = 0; i < LOADS * PARTS; ++i) {
     const Value term = OPERATION == DOT ? product(a[i / PARTS], b[i / PARTS]) : a[i / PARTS];
-    totals[i % PARTS] += part_at(term, i % PARTS);
+    totals[i % PARTS] = JOINED(totals[i % PARTS], part_at(term, i % PARTS));
   }
+#endif
+}
+
+INLINE Real joined_lanes(Reals reals) {
+#if OPERATION == MAXIMUM
+  Real total = NOTHING;
+  for (int lane = 0; lane < WIDTH; ++lane) total = JOINED(total, ((Real*)&reals)[lane]);
+  return total;
+#else
+  return sum_of_lanes(reals);
 #endif
 }
 
 // The first work-item of each team gets the sums over all of its work-items and their lanes.
 INLINE void add_up(TEAM_POINTER(Scratch) scratch, const Reals* mine, Real* totals) {
   UNROLL
-  for (int i = 0; i < TOTALS; ++i) totals[i] = sum_of_lanes(mine[i]);
+  for (int i = 0; i < TOTALS; ++i) totals[i] = joined_lanes(mine[i]);
 #if IS_IN_WARP
   UNROLL
   for (int i = 0; i < TOTALS; ++i) {
@@ -109,7 +132,7 @@ INLINE void add_up(TEAM_POINTER(Scratch) scratch, const Reals* mine, Real* total
     barrier(CLK_LOCAL_MEM_FENCE);
     UNROLL
     for (int i = 0; i < TOTALS; ++i) {
-      if (takes) totals[i] += scratch->totals[i][me + distance];
+      if (takes) totals[i] = JOINED(totals[i], scratch->totals[i][me + distance]);
     }
   }
 #endif
@@ -127,6 +150,9 @@ INLINE void add_round(Reals* totals, Window a, Window b, int entry, int rank) {
   for (int i = 0; i < LOADS; ++i) {
     const int row = (i * TEAM_SIZE + rank) * WIDTH;
     from_a[i] = load_rows(a, entry, row);
+#if OPERATION == MAXIMUM
+    from_a[i] = row + LANE_NUMBERS < a.rows ? from_a[i] : (Reals)NOTHING;
+#endif
     from_b[i] = OPERATION == DOT ? load_rows(b, entry, row) : real_value(0);
   }
   add_terms(totals, from_a, from_b);
@@ -141,7 +167,7 @@ INLINE void compute_block(TEAM_POINTER(Scratch) scratch, Call call, Block block,
 
   Reals mine[TOTALS];
   UNROLL
-  for (int i = 0; i < TOTALS; ++i) mine[i] = 0;
+  for (int i = 0; i < TOTALS; ++i) mine[i] = NOTHING;
   for (int col = 0; col < block.cols; ++col) {
     // Whole rounds need no masks, and some CPUs do not fetch ahead of masked loads.
     int row = 0;

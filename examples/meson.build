@@ -32,6 +32,9 @@ examples += executable(
   link_with: shell_model,
   dependencies: [weft_dep, fmt, png, dependency('CLI11')],
 )
+foreach name : ['heat', 'wave']
+  examples += executable(name, name + '.cpp', dependencies: [weft_dep, fmt, png])
+endforeach
 foreach name : ['chain', 'equalisers', 'shared_table']
   examples += executable(name, name + '.cpp', dependencies: [weft_dep, fmt, threads])
 endforeach

@@ -66,6 +66,7 @@ tests = executable(
   'data.cpp',
   'gemm.cpp',
   'graph.cpp',
+  'grids.cpp',
   'kernels.cpp',
   'lending.cpp',
   'level1.cpp',
@@ -88,6 +89,7 @@ tests = executable(
   'stencil.cpp',
   'support/process.cpp',
   'trace.cpp',
+  'update.cpp',
   cholmod.found() ? ['matrices.cpp'] : [],
   cuda.found() ? ['nvrtc.cpp'] : [],
   cpp_args: [

@@ -1,4 +1,6 @@
 // With no GPU, NVRTC can still show that the kernels compile for one, and stay in registers.
+#include <set>
+
 #include "backend/cuda/compile.hpp"
 #include "jit/batching.hpp"
 #include "ops/blas/problem.hpp"
@@ -110,13 +112,26 @@ TEST_SUITE("nvrtc") {
     check_compiles(plan_sparse_product({3104, 186, 1}, csr.size(), element_type<T>, nvidia(arch)),
                    arch, true);
   }
-  TEST_CASE_TEMPLATE("the stencil kernel compiles, and an exact one uses no stack", T, float,
-                     double) {
-    for (const auto& [count, arch] : {std::pair{1000000, 90}, {1, 75}}) {
-      check_compiles(plan_stencil({{{-1, 2}, 0.5}, {{1}, 0.5}}, element_type<T>, {32, count},
-                                  Index{32} * count, nvidia(arch)),
-                     arch, count > 1);
+  TEST_CASE_TEMPLATE("the stencil kernels compile, and use no stack", T, float, double) {
+    if (!can_run<T>(context())) return;
+    const weft::Update update("u' = u[-1] + u[1, 1] + c * max(u[0, -1], v); v' = k * u");
+    std::set<std::string> kernels;
+    for (const weft::Extents extents : {weft::Extents(4000, 4000), {300, 300, 300}, {5, 5}}) {
+      const auto grid = [&] { return context().grid<T>(extents); };
+      const std::array<weft::Binding, 4> bindings = {
+          {{"u", grid()}, {"v", grid()}, {"c", grid()}, {"k", 2}}};
+      const Scheme scheme = bind_scheme(update.formula(), bindings, weft::Boundary::zero_gradient);
+      const int arch = extents.dimensions == 3 ? 75 : 90;
+      for (const Index steps : {1, 2}) {
+        const auto plan = plan_pass(scheme, {Geometry{scheme.extents}.whole(), 1, steps}, nvidia(arch));
+        for (const PassLaunch& launch : *plan) {
+          if (kernels.insert(fmt::format("{} {}", launch.plan.variant.name, arch)).second)
+            check_compiles(launch.plan, arch, true);
+        }
+      }
     }
+    for (const char* kernel : {"stencil_direct 90", "stencil_stream 90", "stencil_tiles 90"})
+      CHECK_MESSAGE(kernels.contains(kernel), std::string(kernel));
   }
 }
 

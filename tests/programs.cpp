@@ -43,6 +43,15 @@ TEST_SUITE("programs") {
     }
   }
 
+  TEST_CASE("the heat and wave examples keep their energy, and draw it") {
+    for (const std::string name : {"heat", "wave"}) {
+      const TemporaryFolder folder;
+      check_has(run(fmt::format(R"(WEFT_DEVICES={} "$BUILD/examples/{}")", selectors(1), name), folder),
+                true, {"(right)"});
+      CHECK(contents(folder.path() / (name + ".png")).starts_with("\x89PNG"));
+    }
+  }
+
   TEST_CASE("the chain example copies each input in once, and each result out once") {
     const int vectors = 8 * 2000 * 12 * 4;
     for (const int count : {1, 3}) {

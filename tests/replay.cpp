@@ -1,5 +1,6 @@
 #include <thread>
 
+#include "support/reference_stencil.hpp"
 #include "support/tasks.hpp"
 
 namespace testing {

@@ -307,6 +307,7 @@ void add_cpu_peers(const Problem<T>& problem, Contenders<T>& contenders) {
   const auto arrays = std::make_shared<Arrays<T>>(problem);
   const std::string& family = problem.task.family;
   if (family == "stencil") {
+    if (is_wave(problem.task) || problem.task.boundary.kind != weft::Boundary::Kind::periodic) return;
     if constexpr (weft::Real<T>) contenders.push_back(openmp_stencil(arrays));
     return;
   }

@@ -135,12 +135,30 @@ class Context {
     return {allocate_pinned(size, sizeof(T), where), size};
   }
 
+  /// A grid with no values yet. Reading it before writing it is an error.
+  template <Real T>
+  Grid<T> grid(Extents extents, const GridPlacement& placement = {},
+               SourceLocation where = SourceLocation::current()) const {
+    return grids<T>(1, extents, placement, where);
+  }
   /// A grid with a copy of `values`, x fastest.
   template <Real T>
   Grid<T> grid(Extents extents, std::span<const T> values, const GridPlacement& placement = {},
                SourceLocation where = SourceLocation::current()) const {
-    return Grid<T>(
-        make_grid(detail::element_type<T>, extents, std::as_bytes(values), placement, where));
+    return grids<T>(1, extents, values, placement, where);
+  }
+  /// The same for a batch of `count` grids, each with boundaries of its own.
+  template <Real T>
+  Grid<T> grids(Index count, Extents extents, const GridPlacement& placement = {},
+                SourceLocation where = SourceLocation::current()) const {
+    return Grid<T>(make_grid(detail::element_type<T>, count, extents, nullptr, placement, where));
+  }
+  template <Real T>
+  Grid<T> grids(Index count, Extents extents, std::span<const T> values,
+                const GridPlacement& placement = {},
+                SourceLocation where = SourceLocation::current()) const {
+    const auto bytes = std::as_bytes(values);
+    return Grid<T>(make_grid(detail::element_type<T>, count, extents, &bytes, placement, where));
   }
 
   /// Checks and compiles the kernel `name` in OpenCL C `source`.
@@ -201,8 +219,8 @@ class Context {
                                SourceLocation where) const;
   detail::BatchView make_batch(detail::ElementType type, std::span<const Shape> shapes,
                                SourceLocation where) const;
-  detail::GridState make_grid(detail::ElementType type, Extents extents,
-                              std::span<const std::byte> values, const GridPlacement& placement,
+  detail::GridState make_grid(detail::ElementType type, Index count, Extents extents,
+                              const std::span<const std::byte>* values, const GridPlacement& placement,
                               SourceLocation where) const;
   Event launch_with(const Kernel& kernel, const Range& range,
                     std::initializer_list<detail::KernelArgument> arguments) const;

@@ -5,7 +5,8 @@
 #include <utility>
 #include <vector>
 
-#include "weft/buffer.hpp"
+#include "weft/batch.hpp"
+#include "weft/event.hpp"
 
 namespace weft {
 
@@ -23,8 +24,8 @@ struct Extents {
   std::array<Index, 3> cells{};
 };
 
-/// How a grid is cut along its last axis. By default a large grid is shared among the devices
-/// that are fast enough to help, and a small one stays whole.
+/// How a grid is cut along its last axis, or a batch between its grids. By default a large one is
+/// shared among the devices that are fast enough to help, and a small one stays whole.
 struct GridPlacement {
   std::vector<Device> over;  ///< Gives each of these an equal slab.
 };
@@ -40,14 +41,22 @@ namespace detail {
 
 struct GridState {
   Extents extents;
+  Index count = 1;
   std::vector<GridPart> parts;
   BufferView values;
-  BufferView spare;  ///< Holds every other time step.
+  BufferView spare;  ///< Takes the new values of a pass. It has no memory before the first.
 };
+
+enum class GridReduction { sum, norm, maximum };
+
+/// Makes `result` if `is_new`.
+Event reduce(GridReduction reduction, const GridState& grid, BatchView& result, bool is_new,
+             SourceLocation where);
 
 }  // namespace detail
 
-/// A field of values for stencils. This is a handle: copies share the values.
+/// A field of values for stencils, or a batch of them with the same extents.
+/// This is a handle: copies share the values.
 template <Real T>
 class Grid {
  public:
@@ -55,6 +64,8 @@ class Grid {
   explicit Grid(detail::GridState state) : state_(std::move(state)) {}
 
   const Extents& extents() const { return state_.extents; }
+  /// The grids in a batch, which follow each other in memory; otherwise 1.
+  Index count() const { return state_.count; }
   const std::vector<GridPart>& parts() const { return state_.parts; }
 
   /// The cells as one array, with no copy: for kernels, for batches, and to assign new values.
@@ -69,5 +80,50 @@ class Grid {
  private:
   detail::GridState state_;
 };
+
+/// These give a 1 x 1 matrix for each grid, in a new batch or in `result`, and return at once. A
+/// NaN in a grid gives NaN.
+///
+/// The sum of all cells.
+template <Real T>
+Event sum(const Grid<T>& grid, const Batch<T>& result,
+          SourceLocation where = SourceLocation::current()) {
+  detail::BatchView view = result.view();
+  return detail::reduce(detail::GridReduction::sum, grid.state(), view, false, where);
+}
+template <Real T>
+Batch<T> sum(const Grid<T>& grid, SourceLocation where = SourceLocation::current()) {
+  detail::BatchView result;
+  detail::reduce(detail::GridReduction::sum, grid.state(), result, true, where);
+  return Batch<T>(std::move(result));
+}
+
+/// Their Euclidean norm. It overflows or underflows only if the norm itself does.
+template <Real T>
+Event norm(const Grid<T>& grid, const Batch<T>& result,
+           SourceLocation where = SourceLocation::current()) {
+  detail::BatchView view = result.view();
+  return detail::reduce(detail::GridReduction::norm, grid.state(), view, false, where);
+}
+template <Real T>
+Batch<T> norm(const Grid<T>& grid, SourceLocation where = SourceLocation::current()) {
+  detail::BatchView result;
+  detail::reduce(detail::GridReduction::norm, grid.state(), result, true, where);
+  return Batch<T>(std::move(result));
+}
+
+/// The largest of them; minus infinity if there is none.
+template <Real T>
+Event maximum(const Grid<T>& grid, const Batch<T>& result,
+              SourceLocation where = SourceLocation::current()) {
+  detail::BatchView view = result.view();
+  return detail::reduce(detail::GridReduction::maximum, grid.state(), view, false, where);
+}
+template <Real T>
+Batch<T> maximum(const Grid<T>& grid, SourceLocation where = SourceLocation::current()) {
+  detail::BatchView result;
+  detail::reduce(detail::GridReduction::maximum, grid.state(), result, true, where);
+  return Batch<T>(std::move(result));
+}
 
 }  // namespace weft

@@ -5,3 +5,4 @@
 #include "weft/dense.hpp"
 #include "weft/sparse.hpp"
 #include "weft/stencil.hpp"
+#include "weft/update.hpp"

@@ -37,7 +37,7 @@ Source source_of(const Variant& variant, const backend::DeviceInfo& device) {
   if (!variant.exact.empty()) {
     text += fmt::format("#define EXACT {{{}}}\n", fmt::join(variant.exact, ", "));
   }
-  text += variant.text + with_includes(fmt::format("{}.cl", variant.name));
+  text += variant.text + with_includes(fmt::format("{}.cl", variant.name)) + variant.entry;
   return {.text = std::move(text), .name = variant.name};
 }
 
@@ -47,7 +47,7 @@ backend::Kernel& KernelCache::get(const Variant& variant) {
   key.append(variant.name).push_back('\0');
   append_bytes(key, variant.macros);
   append_bytes(key, variant.exact);
-  key += variant.text;
+  key.append(variant.text).append(variant.entry);
   backend::Kernel* known = find(key);
   return known != nullptr ? *known : load(key, source_of(variant, device_->info));
 }

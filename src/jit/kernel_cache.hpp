@@ -28,6 +28,8 @@ struct Variant {
   std::vector<Index> exact;
   /// More definitions, as source text.
   std::string text;
+  /// The kernel's entry, if its file has none.
+  std::string entry;
 };
 
 Source source_of(const Variant& variant, const backend::DeviceInfo& device);

@@ -9,7 +9,7 @@
 #include <span>
 #include <vector>
 
-#include "weft/stencil.hpp"
+#include "weft/batch.hpp"
 
 /// Plain serial models, for the tests and the benchmark. They share no code with the library.
 /// An error is in units of its rounding bound, so 1 is the most that a right result can have.
@@ -194,54 +194,6 @@ double norm_error(Matrix<T> x, long double result) {
   worst.add(std::abs(result - std::sqrt(squares)),
             roundings_in(x.rows * x.cols) * epsilon<T> * std::sqrt(squares));
   return worst.ratio();
-}
-
-/// The cell that stands for `at` on an axis of `size` cells, or -1 for the fixed value.
-inline Index cell_for(Index at, Index size, weft::Boundary boundary) {
-  while (at < 0 || at >= size) {
-    if (boundary.kind == weft::Boundary::Kind::fixed) return -1;
-    if (boundary.kind == weft::Boundary::Kind::periodic) {
-      at += at < 0 ? size : -size;
-    } else {
-      at = at < 0 ? -1 - at : 2 * size - 1 - at;
-    }
-  }
-  return at;
-}
-
-/// The new value of one cell, rounded as weft documents: one fused multiply-add for each point.
-template <class T>
-T stencil_cell(const weft::Stencil& stencil, const weft::Extents& extents, weft::Boundary boundary,
-               const std::vector<T>& old, std::array<Index, 3> cell) {
-  T sum = 0;
-  for (const auto& [offset, weight] : stencil.points()) {
-    Index index = 0;
-    for (int axis = 2; axis >= 0 && index >= 0; --axis) {
-      const Index at = cell_for(cell[axis] + offset[axis], extents.cells[axis], boundary);
-      index = at < 0 ? -1 : index * extents.cells[axis] + at;
-    }
-    sum = std::fma(static_cast<T>(weight), index < 0 ? static_cast<T>(boundary.value) : old[index],
-                   sum);
-  }
-  return sum;
-}
-
-template <class T>
-std::vector<T> apply_stencil(const weft::Stencil& stencil, const weft::Extents& extents,
-                             const weft::StencilOptions& options, std::vector<T> values) {
-  std::vector<T> next(values.size());
-  for (Index step = 0; step < options.steps; ++step) {
-    auto cell = next.begin();
-    for (Index z = 0; z < extents.cells[2]; ++z) {
-      for (Index y = 0; y < extents.cells[1]; ++y) {
-        for (Index x = 0; x < extents.cells[0]; ++x) {
-          *cell++ = stencil_cell(stencil, extents, options.boundary, values, {x, y, z});
-        }
-      }
-    }
-    values.swap(next);
-  }
-  return values;
 }
 
 }  // namespace reference

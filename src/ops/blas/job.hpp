@@ -74,6 +74,10 @@ class Launches {
 /// a flush after each.
 void add_in_halves(Launches& launches, const Job& job, const std::function<void(const Job&)>& add);
 
+/// Checks and runs a reduction of each entry. Makes `result` if `is_new`.
+Event reduce(const Call& call, Routine routine, const BatchView& x, const BatchView& y,
+             BatchView& result, bool is_new, Placement placement);
+
 /// Runs a job as one call.
 Event run(Runtime& runtime, const Call& call, const Job& job, Placement placement);
 

@@ -70,6 +70,8 @@ std::optional<BatchView> partial_results(Runtime& runtime, const BatchView& x, E
   return batch;
 }
 
+}  // namespace
+
 Event reduce(const Call& call, Routine routine, const BatchView& x, const BatchView& y,
              BatchView& result, bool is_new, Placement placement) {
   return as_call(call, [&] {
@@ -95,14 +97,12 @@ Event reduce(const Call& call, Routine routine, const BatchView& x, const BatchV
       launches.add(job, placement);
       launches.flush();
       job = with_long_columns(
-          {routine == Routine::norm ? routine : Routine::sum, 1, job.c, job.c, 0, last});
+          {routine == Routine::dot ? Routine::sum : routine, 1, job.c, job.c, 0, last});
     }
     launches.add(job, placement);
     return launches.finish();
   });
 }
-
-}  // namespace
 
 Job copying(const BatchView& x, const BatchView& y) { return combination(1, x, 0, y); }
 

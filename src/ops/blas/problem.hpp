@@ -13,9 +13,10 @@ enum class Routine {
   trsm,     ///< triangular.cl
   trmm,     ///< triangular.cl
   combine,  ///< combine.cl
-  dot,      ///< reduce.cl, as are the next two, in the order of its OPERATION.
+  dot,      ///< reduce.cl, as are the next three, in the order of its OPERATION.
   sum,
   norm,
+  maximum,  ///< Of real values.
 };
 
 constexpr bool is_triangular(Routine routine) {

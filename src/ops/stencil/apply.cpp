@@ -1,122 +1,179 @@
-#include <algorithm>
-#include <cmath>
-#include <set>
+// From a call of `apply` to passes over memory.
+#include "ops/stencil/slabs.hpp"
+#include "runtime/views.hpp"
 
-#include "ops/stencil/plan.hpp"
-
-namespace weft {
-namespace detail {
+namespace weft::detail {
 namespace {
 
-/// `Part` in stencil.cl.
-struct Part {
-  Interval own;
-  Interval near;
-  Index last_planes_first = 0;
-  Index boundary = 0;
+/// `Problem` in cl_kernels/stencil/pass.cl.
+struct PassProblem {
+  TiledBox tiled;
+  std::array<Interval, 3> windows;
+  Index first_written = 0;
 };
 
-void check_points(const std::vector<StencilPoint>& points) {
-  if (points.empty()) fail(ErrorCode::invalid_argument, "a stencil needs at least one point");
-  std::set<std::array<int, 3>> seen;
-  for (const auto& [offset, weight] : points) {
-    const auto refuse = [&, at = offset](ErrorCode code, std::string_view problem) {
-      fail(code, "the point at ({}, {}, {}) {}", at[0], at[1], at[2], problem);
-    };
-    const auto [least, most] = std::ranges::minmax(offset);
-    if (least < -max_stencil_radius || most > max_stencil_radius) {
-      refuse(ErrorCode::unsupported,
-             fmt::format("is past the largest radius, {}", max_stencil_radius));
-    }
-    if (!std::isfinite(weight))
-      refuse(ErrorCode::invalid_argument, fmt::format("has the weight {}", weight));
-    if (!seen.insert(offset).second) refuse(ErrorCode::invalid_argument, "is given twice");
-  }
+Storage& values_of(const Scheme& scheme, int name) {
+  return scheme.grids[name]->values.storage->storage();
+}
+Storage& spare_of(const Scheme& scheme, int name) {
+  return scheme.grids[name]->spare.storage->storage();
 }
 
-void check_options(const Stencil& stencil, const Extents& extents, const StencilOptions& options) {
-  if (options.boundary.kind == Boundary::Kind::unnamed) {
-    fail(
-        ErrorCode::invalid_argument,
-        "name the boundary: Boundary::periodic, Boundary::zero_gradient or Boundary::fixed(value)");
-  }
-  if (options.steps < 0) fail(ErrorCode::invalid_argument, "steps is {}", options.steps);
-  const auto reach = reach_of(stencil);
-  for (int axis = std::max(extents.dimensions, 1); axis < 3; ++axis) {
-    if (reach[axis] == 0) continue;
-    fail(ErrorCode::shape_mismatch, "the stencil reaches along {}, but the grid has {} dimensions",
-         "xyz"[axis], extents.dimensions);
-  }
+/// Edges and interior share the allocation of their slab.
+Use use_within_slab(Storage& storage, const Piece& piece, Interval cells, Mode mode) {
+  return {&storage, storage.geometry.region(cells), mode, hull(cells, piece.slab)};
 }
 
-/// The task that takes one part of a grid from `from` to `to`.
-Task step_task(Runtime& runtime, const Stencil& stencil, const Extents& extents,
-               const GridPart& part, Boundary boundary, Storage& from, Storage& to) {
-  const int last_axis = extents.dimensions - 1;
-  const Interval all{0, from.geometry.size()};
-  const Index halo = reach_of(stencil)[last_axis] * (all.end / extents.cells[last_axis]);
-  const Interval own{part.first, part.first + part.size};
-  const Interval near = intersection({own.begin - halo, own.end + halo}, all);
-  // What a periodic grid wraps round to, unless it is near anyway.
-  Interval first_planes;
-  Interval last_planes;
-  if (boundary.kind == Boundary::Kind::periodic) {
-    first_planes = intersection(Interval{0, own.end + halo - all.end}, {0, near.begin});
-    last_planes = intersection(Interval{all.end + own.begin - halo, all.end}, {near.end, all.end});
-  }
+void add_numbers(Task& task, const Scheme& scheme) {
+  std::vector<double> numbers = scheme.numbers;
+  if (numbers.empty()) numbers.push_back(0);
+  const std::vector<float> singles(numbers.begin(), numbers.end());
+  task.add_bytes(needs_double(scheme.type) ? static_cast<const void*>(numbers.data()) : singles.data(),
+                 std::ssize(numbers) * scheme.type.bytes);
+}
 
-  const int device = part.device.index();
-  Task task = task_for(runtime, device,
-                       plan_stencil(stencil, from.type, extents, part.size, runtime.info(device)));
-  for (const Interval cells : {near, first_planes, last_planes}) {
-    task.add({&from, from.geometry.region(cells), Mode::read});
+/// From the grids' values to their spares, or `back`.
+Task task_for_piece(const Scheme& scheme, const Piece& piece, const PassLaunch& launch, Mode mode,
+                    bool back) {
+  Task task = task_for(*scheme.runtime, piece.device, launch.plan);
+  task.is_awaited = piece.is_awaited;
+  for (const Scheme::Input& input : scheme.inputs) {
+    const bool is_in_spare = back && std::ranges::contains(scheme.outputs, input.name);
+    Storage& from = (is_in_spare ? spare_of : values_of)(scheme, input.name);
+    task.add(use_within_slab(from, piece, piece.read[0], Mode::read));
+    for (int halo = 1; halo < piece.pass.windows; ++halo)
+      task.add({&from, from.geometry.region(piece.read[halo]), Mode::read});
   }
-  task.add({&to, to.geometry.region(own), Mode::overwrite});
-  add_scalar(task, from.type, boundary.value);
-  task.add_value(Part{own, near, last_planes.begin, static_cast<Index>(boundary.kind)});
-  task.add_value(extents.cells);
+  for (const int name : scheme.outputs)
+    task.add(use_within_slab((back ? values_of : spare_of)(scheme, name), piece, piece.written, mode));
+  for (const auto [place, values] : scheme.late_numbers) {
+    const BufferView own{values->storage, values->first + piece.grids.begin, piece.grids.size()};
+    task.add({&values->storage->storage(), region_of(values->size == 1 ? *values : own), Mode::read});
+  }
+  const Index origin = piece.grids.begin * scheme.grid_cells();
+  PassProblem problem{launch.tiled, piece.read, piece.written.begin - origin};
+  problem.windows[0] = {piece.read[0].begin - origin, piece.read[0].end - origin};
+  task.add_value(problem);
+  add_numbers(task, scheme);
   return task;
+}
+
+/// The tasks of a pass, in rounds. Those of one round are independent.
+using Rounds = std::vector<std::vector<Task>>;
+
+Rounds rounds_for(const Scheme& scheme, std::span<const Slab> slabs, Index steps, bool back) {
+  Rounds rounds;
+  for (const Piece& piece : pieces_of(scheme, slabs, steps)) {
+    const auto plan = plan_pass(scheme, piece.pass, scheme.runtime->info(piece.device));
+    if (rounds.size() < plan->size()) rounds.resize(plan->size());
+    for (std::size_t round = 0; round < plan->size(); ++round) {
+      rounds[round].push_back(task_for_piece(scheme, piece, (*plan)[round],
+                                             round == 0 ? Mode::overwrite : Mode::update, back));
+    }
+  }
+  return rounds;
+}
+
+Index passes_for(const Scheme& scheme, std::span<const Slab> slabs, Index steps) {
+  Index fused = std::min(steps, most_steps_across(scheme, slabs));
+  for (const Slab& slab : slabs) {
+    fused = steps_to_fuse(scheme, whole_piece(scheme, slabs, slab, fused).pass,
+                          scheme.runtime->info(slab.device));
+  }
+  return (steps - 1) / fused + 1;
+}
+
+/// Takes steps in passes that differ by at most one of them. Every kernel is ready before the first
+/// starts.
+class Stepper {
+ public:
+  Stepper(Scheme scheme, const Call& call)
+      : scheme_(std::move(scheme)), call_(call), slabs_(slabs_of(scheme_)) {}
+
+  Event take(Index steps) && {
+    if (steps > 0 && !slabs_.empty()) {
+      const Index passes = passes_for(scheme_, slabs_, steps);
+      scheme_.runtime->is_recording() ? record(steps, passes) : run(steps, passes);
+    }
+    return scheme_.runtime->event_for(std::move(work_));
+  }
+
+ private:
+  void submit(const Rounds& rounds) {
+    for (const std::vector<Task>& tasks : rounds) scheme_.runtime->submit(tasks, call_, work_);
+  }
+
+  void run(Index steps, Index passes) {
+    const std::vector<Handover> handovers =
+        passes == steps ? take_handovers(scheme_) : std::vector<Handover>();
+    const Index longer = steps % passes;
+    const Rounds usual = rounds_for(scheme_, slabs_, steps / passes, false);
+    const Rounds longest = longer > 0 ? rounds_for(scheme_, slabs_, steps / passes + 1, false) : Rounds();
+    for (Index pass = 0; pass < passes; ++pass) {
+      submit(pass < longer ? longest : usual);
+      for (const int name : scheme_.outputs)
+        scheme_.runtime->exchange(values_of(scheme_, name), spare_of(scheme_, name));
+      // The spare at the start of a chain has each giver's old values in turn.
+      Storage* spare = nullptr;
+      for (const auto [taker, giver] : handovers) {
+        if (std::ranges::contains(scheme_.outputs, giver)) spare = &spare_of(scheme_, giver);
+        scheme_.runtime->exchange(values_of(scheme_, taker), *spare);
+      }
+    }
+  }
+
+  /// A recording must leave the values where its next run will look for them.
+  void record(Index steps, Index passes) {
+    if (passes < steps) passes += passes % 2;
+    std::map<std::pair<Index, bool>, Rounds> kinds;
+    const auto rounds_of = [&](Index pass) -> const Rounds& {
+      const std::pair kind(steps / passes + (pass < steps % passes ? 1 : 0), pass % 2 == 1);
+      Rounds& rounds = kinds[kind];
+      if (rounds.empty()) rounds = rounds_for(scheme_, slabs_, kind.first, kind.second);
+      return rounds;
+    };
+    for (Index pass = 0; pass < passes; ++pass) rounds_of(pass);
+    const Rounds copies = passes % 2 == 1 ? copies_back() : Rounds();
+    for (Index pass = 0; pass < passes; ++pass) submit(rounds_of(pass));
+    submit(copies);
+  }
+
+  Rounds copies_back() const {
+    const Update copy("u' = u");
+    Rounds rounds;
+    for (const int name : scheme_.outputs) {
+      const Binding binding("u", *scheme_.grids[name]);
+      rounds.append_range(rounds_for(bind_scheme(copy.formula(), {&binding, 1}, {}), slabs_, 1, true));
+    }
+    return rounds;
+  }
+
+  Scheme scheme_;
+  Call call_;
+  std::vector<Slab> slabs_;
+  TicketSet work_;
+};
+
+Event apply_formula(const Formula& formula, std::span<const Binding> bindings,
+                    const StencilOptions& options, SourceLocation where) {
+  const Call call{"apply", where};
+  return as_call(call, [&] {
+    if (options.steps < 0) fail(ErrorCode::invalid_argument, "steps is {}", options.steps);
+    return Stepper(bind_scheme(formula, bindings, options.boundary), call).take(options.steps);
+  });
 }
 
 }  // namespace
 
 Event apply(const Stencil& stencil, const GridState& grid, const StencilOptions& options,
             SourceLocation where) {
-  const Call call{"apply", where};
-  return as_call(call, [&] {
-    Runtime& runtime = runtime_of(grid.values.storage, "the grid");
-    check_options(stencil, grid.extents, options);
-    const std::array storages = {&grid.values.storage->storage(), &grid.spare.storage->storage()};
-    const auto tasks_for = [&](const Stencil& applied, Index step) {
-      std::vector<Task> tasks;
-      for (const GridPart& part : grid.parts) {
-        tasks.push_back(step_task(runtime, applied, grid.extents, part, options.boundary,
-                                  *storages[step % 2], *storages[1 - step % 2]));
-      }
-      return tasks;
-    };
-    std::array<std::vector<Task>, 2> steps;
-    for (Index step = 0; step < std::min<Index>(options.steps, 2); ++step)
-      steps[step] = tasks_for(stencil, step);
-    TicketSet work;
-    for (Index step = 0; step < options.steps; ++step) runtime.submit(steps[step % 2], call, work);
-    if (options.steps % 2 == 1) {
-      // A recording must leave the values where its next run will look for them.
-      if (runtime.is_recording()) {
-        runtime.submit(tasks_for({{{}, 1}}, 1), call, work);
-      } else {
-        runtime.exchange(*storages[0], *storages[1]);
-      }
-    }
-    return runtime.event_for(std::move(work));
-  });
+  const Binding binding(stencil.formula().names.front().text, grid);
+  return apply_formula(stencil.formula(), {&binding, 1}, options, where);
 }
 
-}  // namespace detail
+}  // namespace weft::detail
 
-Stencil::Stencil(std::vector<StencilPoint> points, SourceLocation where)
-    : points_(std::move(points)) {
-  detail::as_call({"Stencil", where}, [&] { detail::check_points(points_); });
+weft::Event weft::apply(const Update& update, std::span<const Binding> bindings,
+                        const StencilOptions& options, SourceLocation where) {
+  return detail::apply_formula(update.formula(), bindings, options, where);
 }
-
-}  // namespace weft

@@ -1,0 +1,127 @@
+#include "ops/stencil/slabs.hpp"
+
+
+namespace weft::detail {
+namespace {
+
+/// A smaller slab is done before its halos could have travelled.
+constexpr Index least_bytes_to_hide_behind = 16 * mebibyte;
+
+bool is_batch(const Scheme& scheme) { return scheme.leader().count > 1; }
+
+Index item_cells(const Scheme& scheme) {
+  return scheme.grid_cells() / (is_batch(scheme) ? 1 : scheme.extents[scheme.last_axis()]);
+}
+
+/// In items.
+Index halo_for(const Scheme& scheme, Index steps) {
+  return is_batch(scheme) ? 0 : steps * scheme.reach[scheme.last_axis()];
+}
+
+/// The planes that `own` needs. Each window is one stretch of memory.
+std::array<Interval, 3> windows_for(const Scheme& scheme, Interval slab, Interval own, Index halo) {
+  const Index planes = scheme.extents[scheme.last_axis()];
+  const Interval wanted{own.begin - halo, own.end + halo};
+  const Interval near = intersection(wanted, {0, planes});
+  std::array<Interval, 3> windows = {intersection(near, slab), Interval{near.begin, slab.begin},
+                                     Interval{slab.end, near.end}};
+  if (!scheme.is_periodic(scheme.last_axis())) return windows;
+  if (wanted.begin < 0) {
+    windows[0].begin = 0;
+    windows[1] = {std::max(wanted.begin + planes, near.end), planes};
+  }
+  if (wanted.end > planes) {
+    windows[0].end = planes;
+    windows[2] = {0, std::min(wanted.end - planes, near.begin)};
+  }
+  return windows;
+}
+
+Piece piece_of(const Scheme& scheme, bool is_cut, const Slab& slab, Interval own, Index steps) {
+  const auto cells_of = [size = item_cells(scheme)](Interval items) {
+    return items.empty() ? Interval{} : Interval{items.begin * size, items.end * size};
+  };
+  Piece piece{.device = slab.device,
+              .pass = {.box = Geometry{scheme.extents}.whole(),
+                       .steps = steps,
+                       .crosses_a_link = slab.crosses_a_link ? 1 : 0},
+              .grids = is_batch(scheme) ? own : Interval{0, 1},
+              .written = cells_of(own),
+              .read = {cells_of(own)},
+              .slab = cells_of(slab.items)};
+  piece.pass.grids = piece.grids.size();
+  if (is_batch(scheme) || !is_cut) return piece;
+  piece.pass.box[scheme.last_axis()] = own;
+  piece.pass.windows = 3;
+  std::ranges::transform(windows_for(scheme, slab.items, own, halo_for(scheme, steps)),
+                         piece.read.begin(), cells_of);
+  return piece;
+}
+
+}  // namespace
+
+std::vector<Slab> slabs_of(const Scheme& scheme) {
+  if (scheme.leader().parts.empty()) return {};
+  const Index cells = item_cells(scheme);
+  const Index item_bytes = cells * scheme.type.bytes;
+  const Index copies = std::ssize(scheme.inputs) + std::ssize(scheme.outputs);
+  std::vector<Slab> slabs;
+  for (const GridPart& part : scheme.leader().parts) {
+    const int device = part.device.index();
+    const Interval items{part.first / cells, (part.first + part.size) / cells};
+    const Index budget = scheme.runtime->budget(device);
+    const bool fits = items.size() * item_bytes * copies <= budget - budget / 8;
+    // One slab is computed while the next arrives and the last leaves.
+    const Index most_bytes = std::min(scheme.runtime->largest_replica(device),
+                                      fits ? budget : budget / 4 / copies);
+    const Index count = ceil_div(items.size(), std::max<Index>(most_bytes / item_bytes, 1));
+    for (Index slab = 0; slab < count; ++slab) {
+      const auto start = [&](Index number) {
+        return items.begin + number * (items.size() / count) + std::min(number, items.size() % count);
+      };
+      slabs.push_back({device, {start(slab), start(slab + 1)}, !fits});
+    }
+  }
+  return slabs;
+}
+
+Index most_steps_across(const Scheme& scheme, std::span<const Slab> slabs) {
+  Index steps = std::numeric_limits<Index>::max();
+  const Index reach = halo_for(scheme, 1);
+  if (slabs.size() == 1 || reach == 0) return steps;
+  for (const Slab& slab : slabs) steps = std::min(steps, slab.items.size() / 2 / reach);
+  return std::max<Index>(steps, 1);
+}
+
+Piece whole_piece(const Scheme& scheme, std::span<const Slab> slabs, const Slab& slab, Index steps) {
+  return piece_of(scheme, slabs.size() > 1, slab, slab.items, steps);
+}
+
+std::vector<Piece> pieces_of(const Scheme& scheme, std::span<const Slab> slabs, Index steps) {
+  const Index halo = halo_for(scheme, steps);
+  std::vector<Piece> pieces;
+  std::vector<Piece> interiors;
+  for (std::size_t number = 0; number < slabs.size(); ++number) {
+    const Slab& slab = slabs[number];
+    const auto borders_another_device = [&](bool is_last, std::size_t next) {
+      return halo > 0 && (!is_last || scheme.is_periodic(scheme.last_axis())) &&
+             slabs[next % slabs.size()].device != slab.device;
+    };
+    const bool sends_low = borders_another_device(number == 0, number + slabs.size() - 1);
+    const bool sends_high = borders_another_device(number + 1 == slabs.size(), number + 1);
+    Interval rest = slab.items;
+    const bool hides = !slab.crosses_a_link && rest.size() >= 8 * halo &&
+                       rest.size() * item_cells(scheme) * scheme.type.bytes >= least_bytes_to_hide_behind;
+    const auto add_edge = [&](Interval edge) {
+      pieces.emplace_back(piece_of(scheme, true, slab, edge, steps)).is_awaited = true;
+    };
+    if (hides && sends_low) add_edge({std::exchange(rest.begin, rest.begin + halo), rest.begin});
+    if (hides && sends_high) add_edge({rest.end - halo, std::exchange(rest.end, rest.end - halo)});
+    interiors.emplace_back(piece_of(scheme, slabs.size() > 1, slab, rest, steps)).is_awaited =
+        !hides && (sends_low || sends_high);
+  }
+  pieces.append_range(interiors);
+  return pieces;
+}
+
+}  // namespace weft::detail

@@ -1,0 +1,40 @@
+#pragma once
+
+#include "ops/stencil/plan.hpp"
+
+/// Cuts the grids of a scheme into what single launches update.
+namespace weft::detail {
+
+/// What a device holds in one allocation: planes along the last axis, or whole grids of a batch.
+struct Slab {
+  int device = 0;
+  Interval items;
+  bool crosses_a_link = false;  ///< Its part is too large for the device, and passes through it.
+};
+
+/// The parts of the first grid that is updated, cut further where they don't fit their devices.
+std::vector<Slab> slabs_of(const Scheme& scheme);
+
+/// The most steps that a pass may take, so that a halo lies in the next slab.
+Index most_steps_across(const Scheme& scheme, std::span<const Slab> slabs);
+
+/// Some of a slab's items, and the cells that they need.
+struct Piece {
+  int device = 0;
+  Pass pass;
+  Interval grids;
+  Interval written;
+  /// What it reads of its slab, and of the halos before and after that.
+  std::array<Interval, 3> read;
+  Interval slab;  ///< In cells.
+  bool is_awaited = false;
+};
+
+/// All of one slab.
+Piece whole_piece(const Scheme& scheme, std::span<const Slab> slabs, const Slab& slab, Index steps);
+
+/// The pieces of a pass. What other devices wait for comes first, so that it can travel while the
+/// rest is computed.
+std::vector<Piece> pieces_of(const Scheme& scheme, std::span<const Slab> slabs, Index steps);
+
+}  // namespace weft::detail
