@@ -25,9 +25,8 @@ struct StencilShape {
 };
 
 const std::map<std::string, StencilShape> stencils = {
-    {"2d5", {2, 1, false}}, {"2d9", {2, 1, true}},   {"2d25", {2, 2, true}},
-    {"3d7", {3, 1, false}}, {"3d13", {3, 2, false}}, {"3d27", {3, 1, true}},
-{"wave", {3, 4, false}}};
+    {"2d5", {2, 1, false}},  {"2d9", {2, 1, true}},  {"2d25", {2, 2, true}}, {"3d7", {3, 1, false}},
+    {"3d13", {3, 2, false}}, {"3d27", {3, 1, true}}, {"wave", {3, 4, false}}};
 
 /// How the sizes in a name give those of a Case: each digit picks one, and `-` is 1.
 struct Pattern {
@@ -98,7 +97,8 @@ void set_option(Case& parsed, const std::string& option) {
   } else if (key == "host" && (parts[1] == "pinned" || parts[1] == "ordinary")) {
     parsed.host = parts[1];
   } else if (key == "boundary" && (parts[1] == "fixed" || parts[1] == "zero_gradient")) {
-    parsed.boundary = parts[1] == "fixed" ? weft::Boundary::fixed(0) : weft::Boundary::zero_gradient;
+    parsed.boundary =
+        parts[1] == "fixed" ? weft::Boundary::fixed(0) : weft::Boundary::zero_gradient;
   } else if (key == "beta") {
     parsed.reads_c = number(parts[1], 0) != 0;
   } else if (key == "trans" && parts[1].size() == 2 &&

@@ -180,7 +180,8 @@ std::array<Mode, 2> modes_of(const weft::Extents& extents) {
 std::complex<double> growth(const Case& task, std::complex<double> gain, Index steps) {
   std::complex<double> now = 1;
   for (std::complex<double> old = 1; steps > 0; --steps)
-    old = std::exchange(now, is_wave(task) ? (2.0 + wave_coefficient * gain) * now - old : gain * now);
+    old = std::exchange(now,
+                        is_wave(task) ? (2.0 + wave_coefficient * gain) * now - old : gain * now);
   return now;
 }
 
@@ -196,7 +197,8 @@ void exact_grid(const Case& task, const std::vector<weft::StencilPoint>& points,
     for (const auto& [offset, weight] : points)
       gain += weight * modes[mode].at({offset[0], offset[1], offset[2]});
     gain = growth(task, gain, steps);
-    for (Index x = 0; x < extents.cells[0]; ++x) along_x[mode].push_back(gain * modes[mode].at({x, 0, 0}));
+    for (Index x = 0; x < extents.cells[0]; ++x)
+      along_x[mode].push_back(gain * modes[mode].at({x, 0, 0}));
   }
   const bool is_periodic = task.boundary.kind == weft::Boundary::Kind::periodic;
   const Index rim = is_periodic ? 0 : steps * std::ranges::max(points.back().offset);
@@ -210,7 +212,8 @@ void exact_grid(const Case& task, const std::vector<weft::StencilPoint>& points,
     for (const Index y : inner(1)) {
       const std::array row = {modes[0].at({0, y, z}), modes[1].at({0, y, z})};
       for (const Index x : inner(0)) {
-        visit(x + extents.cells[0] * (y + extents.cells[1] * z), (row[0] * along_x[0][x] + row[1] * along_x[1][x]).real());
+        visit(x + extents.cells[0] * (y + extents.cells[1] * z),
+              (row[0] * along_x[0][x] + row[1] * along_x[1][x]).real());
       }
     }
   }
@@ -240,8 +243,8 @@ void make_grid(Problem<T>& problem) {
 template <class T>
 double grid_error(const Problem<T>& problem, const Result<T>& result) {
   const Index steps = problem.task.steps + 1;
-  const Index roundings = steps * (is_wave(problem.task) ? steps : std::ssize(problem.points)) +
-                          4 * problem.out.rows;
+  const Index roundings =
+      steps * (is_wave(problem.task) ? steps : std::ssize(problem.points)) + 4 * problem.out.rows;
   reference::Worst worst;
   exact_grid(problem.task, problem.points, problem.task.steps, [&](Index index, double value) {
     worst.add(std::abs(std::real(result.out[index]) - value),

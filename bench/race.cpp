@@ -74,7 +74,7 @@ Measurement measure_ragged_dense(const Case& task, const Bench& bench) {
 
   Result<T> result = contenders[0].result();
   std::vector<Result<T>> results(parts.size());
-  const auto deal_out = [&]<class Value>(std::vector<Value> Result<T>::*member, bool are_notes) {
+  const auto deal_out = [&]<class Value>(std::vector<Value> Result<T>::* member, bool are_notes) {
     std::vector<std::vector<Value>*> values;
     for (std::size_t at = 0; at < parts.size(); ++at) {
       const Matrices<T>& out = parts[at].out;

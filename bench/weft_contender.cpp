@@ -55,7 +55,8 @@ Contender<T> on_grids(const Problem<T>& problem, const weft::Context& context) {
   const weft::Grid<T> c = grid_of(std::vector<T>(problem.out.size(), wave_coefficient));
   const weft::Update wave("u' = 2*u - old + c*lap(u); old' = u", {{"lap", stencil}});
   contender.run = [=] { weft::apply(wave, {{"u", u}, {"old", old}, {"c", c}}, options).wait(); };
-  contender.reset = [first = contender.reset, second = restorer(context, old.values(), problem.out)] {
+  contender.reset = [first = contender.reset,
+                     second = restorer(context, old.values(), problem.out)] {
     first();
     second();
   };
@@ -192,9 +193,7 @@ Contender<T> on_host_arrays(const Problem<T>& problem, const weft::Context& cont
                                {lend(arrays[0].first, problem.a), lend(arrays[1].first, problem.b),
                                 lend(arrays[2].first, problem.out)}));
           },
-          [out] {
-            return Result<T>{{out.begin(), out.end()}};
-          }};
+          [out] { return Result<T>{{out.begin(), out.end()}}; }};
 }
 
 }  // namespace

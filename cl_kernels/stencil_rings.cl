@@ -1,6 +1,6 @@
 // Several steps on a CPU. A work-item streams along z through its tile, and each step follows the
-// one before at the distance of the reach. It keeps the planes that a step has yet to read in a ring
-// that stays in the cache, and works along their rows a vector at a time.
+// one before at the distance of the reach. It keeps the planes that a step has yet to read in a
+// ring that stays in the cache, and works along their rows a vector at a time.
 #define WRAPPING_AXES 2
 #include "stencil/pass.cl"
 
@@ -44,7 +44,8 @@ INLINE Rings rings_for(Scratch* scratch, const Pass* pass) {
   const Problem* p = &pass->problem;
   Rings rings = {(Real*)scratch->room + MARGIN, my_tile(p)};
   rings.held = with_halo(p, rings.tile, p->steps, 1);
-  rings.left = rings.tile.first[0] - CEIL_DIV(rings.tile.first[0] - rings.held.first[0], WIDTH) * WIDTH;
+  rings.left =
+      rings.tile.first[0] - CEIL_DIV(rings.tile.first[0] - rings.held.first[0], WIDTH) * WIDTH;
   rings.pitch = CEIL_DIV(rings.held.end[0] - rings.left, WIDTH) * WIDTH;
   rings.plane_size = rings.pitch * (rings.held.end[1] - rings.held.first[1]);
   rings.grid = my_grid(p);
@@ -146,7 +147,8 @@ INLINE void write_row(const Pass* pass, const Rings* rings, const Neighbours* ar
   const Box tile = rings->tile;
   const long start = place_of(rings, tile.first[0], y), count = tile.end[0] - tile.first[0];
   global Real* rows[OUTPUTS];
-  FOR_CONSTANT (output, OUTPUTS) rows[output] = new_cell(pass, output, rings->grid, tile.first[0], y, z);
+  FOR_CONSTANT (output, OUTPUTS)
+    rows[output] = new_cell(pass, output, rings->grid, tile.first[0], y, z);
   long at = 0;
   for (long part = -(size_t)rows[0] / sizeof(Real) % WIDTH; at < count; part = WIDTH) {
     if (part > 0) {
@@ -164,7 +166,8 @@ INLINE void write_row(const Pass* pass, const Rings* rings, const Neighbours* ar
     }
     for (; at + WIDTH <= count; at += WIDTH) {
       const Outcome outcome = step_at(pass, around, start + at);
-      FOR_CONSTANT (output, OUTPUTS) store_consecutive(RESULT(output), rows[output] + at, PAST_CACHE);
+      FOR_CONSTANT (output, OUTPUTS)
+        store_consecutive(RESULT(output), rows[output] + at, PAST_CACHE);
     }
   }
 }

@@ -67,7 +67,8 @@ INLINE void fetch_planes(Team team, const Pass* pass, Box tile, const Place* pla
         address_of(pass, input, plane_start(place, image_of(pass, NO_INPUT, 2, z).at));
     const bool has_halo = STEPS > 1 || INPUT_REACH(3 * input) + INPUT_REACH(3 * input + 1) > 0;
     FOR_BLOCK (i, j) {
-      fetch_cell(team, slot, input, i, j, moved_by(moved_by(plane, place->columns[i]), place->rows[j]),
+      fetch_cell(team, slot, input, i, j,
+                 moved_by(moved_by(plane, place->columns[i]), place->rows[j]),
                  has_halo || (place->in_tile & CELL_BIT(i, j)) != 0);
     }
   }
@@ -149,7 +150,8 @@ INLINE void update_tile(Team team, const Pass* pass) {
     row_sync();
     const uint written = z >= tile.first[2] ? place.in_tile : 0;
     FOR_CONSTANT (output, OUTPUTS) {
-      global Real* plane = pass->outputs[output] + (plane_start(&place, z) - pass->problem.first_written);
+      global Real* plane =
+          pass->outputs[output] + (plane_start(&place, z) - pass->problem.first_written);
       FOR_BLOCK (i, j) {
         store_if((written & CELL_BIT(i, j)) != 0, handed_over_cell(team, output, i, j),
                  moved_by(moved_by(plane, place.columns[i]), place.rows[j]));

@@ -36,7 +36,8 @@ INLINE uint note_for(const Pass* pass, Box tile, BoxCells held, const Coordinate
 #define AT(input, dx, dy, dz) \
   scratch->cells[turn][input][cell + (dx) + held.sizes[0] * ((dy) + held.sizes[1] * (dz))]
 
-INLINE Outcome step_at(local Scratch* scratch, const Pass* pass, BoxCells held, int turn, int cell) {
+INLINE Outcome step_at(local Scratch* scratch, const Pass* pass, BoxCells held, int turn,
+                       int cell) {
   Outcome outcome;
   UPDATE
   return outcome;
@@ -65,7 +66,8 @@ INLINE void update_tile(local Scratch* scratch, const Pass* pass) {
       FOR_CONSTANT (input, INPUTS) {
         FOR_CONSTANT (face, 6) {
           const int number = OUTSIDE(6 * input + face);
-          if (number >= 0 && (note >> (IMAGE_BITS + face) & 1)) NEXT(input) = NUMBER(max(number, 0));
+          if (number >= 0 && (note >> (IMAGE_BITS + face) & 1))
+            NEXT(input) = NUMBER(max(number, 0));
         }
         scratch->cells[step & 1][input][cell] = NEXT(input);
       }

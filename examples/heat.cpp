@@ -41,8 +41,9 @@ int main() try {
 
   const weft::Boundary insulated = weft::Boundary::zero_gradient;
   const weft::Boundaries faces = {insulated, insulated, {weft::Boundary::fixed(0), insulated}};
-  const weft::Stencil laplacian = {{{0, 0, 0}, -6}, {{-1, 0, 0}, 1}, {{1, 0, 0}, 1}, {{0, -1, 0}, 1},
-                                   {{0, 1, 0}, 1},  {{0, 0, -1}, 1}, {{0, 0, 1}, 1}};
+  const weft::Stencil laplacian = {{{0, 0, 0}, -6}, {{-1, 0, 0}, 1}, {{1, 0, 0}, 1},
+                                   {{0, -1, 0}, 1}, {{0, 1, 0}, 1},  {{0, 0, -1}, 1},
+                                   {{0, 0, 1}, 1}};
   const weft::Update step("u' = u + 0.16 * (lap(u) + source)", {{"lap", laplacian}});
   const weft::Update measure("residual' = abs(lap(u) + source)", {{"lap", laplacian}});
 
@@ -59,7 +60,8 @@ int main() try {
 
   const std::vector<double> temperatures = u.to_host();
   const double made = weft::sum(source).to_host()[0];
-  const double lost = std::ranges::fold_left(std::span(temperatures).first(width * depth), 0.0, std::plus());
+  const double lost =
+      std::ranges::fold_left(std::span(temperatures).first(width * depth), 0.0, std::plus());
   const bool is_right = std::abs(lost / made - 1) < 1e-3;
   fmt::print("Steady after {} steps. The heater gives {:.2f}, and the plate takes {:.2f} ({}).\n",
              rounds * round_steps, made, lost, is_right ? "right" : "WRONG");

@@ -10,9 +10,7 @@ constexpr int height = 600;
 constexpr int steps = 1100;
 
 /// The square of the speed, in cells for each step.
-float medium_at(int x, int y) {
-  return y < 200 ? 0.05F : y < 330 + x / 8 ? 0.12F : 0.25F;
-}
+float medium_at(int x, int y) { return y < 200 ? 0.05F : y < 330 + x / 8 ? 0.12F : 0.25F; }
 
 float pulse_at(int x, int y) {
   const double spread = std::pow(std::hypot(x - width / 2, y - 130) / 6, 2);
@@ -32,7 +30,8 @@ weft::Stencil laplacian() {
   std::vector<weft::StencilPoint> points = {{{0, 0}, 2 * weights[0]}};
   for (int distance = 1; distance <= 4; ++distance) {
     for (const int along : {-distance, distance})
-      points.append_range(std::array<weft::StencilPoint, 2>{{{{along, 0}, weights[distance]}, {{0, along}, weights[distance]}}});
+      points.append_range(std::array<weft::StencilPoint, 2>{
+          {{{along, 0}, weights[distance]}, {{0, along}, weights[distance]}}});
   }
   return weft::Stencil(points);
 }
@@ -41,7 +40,8 @@ void draw(const std::vector<float>& pressures) {
   write_picture("wave.png", width, height, [&](int x, int y) {
     const double grey = 250 - 300 * medium_at(x, y);
     const double level = 5000 * pressures[x + width * y];
-    return std::array{grey + std::min(level, 0.0), grey - std::abs(level), grey - std::max(level, 0.0)};
+    return std::array{grey + std::min(level, 0.0), grey - std::abs(level),
+                      grey - std::max(level, 0.0)};
   });
 }
 

@@ -247,12 +247,10 @@ TEST_SUITE("blas") {
     const auto refused = [](std::initializer_list<std::string_view> parts, const auto& call) {
       check_error(ErrorCode::shape_mismatch, parts, call);
     };
-    refused({"weft::gemv", "x is 2 x 2 in entry 0", "one column"}, [&] {
-      weft::gemv(1, squares, others, 0, ragged({{2, 2}, {3, 4}}));
-    });
-    refused({"in entry 1", "y must be 3 x 1", "it is 4 x 1"}, [&] {
-      weft::gemv(1, squares, ragged({{2, 1}, {3, 1}}), 0, ragged({{2, 1}, {4, 1}}));
-    });
+    refused({"weft::gemv", "x is 2 x 2 in entry 0", "one column"},
+            [&] { weft::gemv(1, squares, others, 0, ragged({{2, 2}, {3, 4}})); });
+    refused({"in entry 1", "y must be 3 x 1", "it is 4 x 1"},
+            [&] { weft::gemv(1, squares, ragged({{2, 1}, {3, 1}}), 0, ragged({{2, 1}, {4, 1}})); });
     refused({"weft::trsm", "a is 3 x 4 in entry 1", "square"},
             [&] { weft::trsm(Side::left, Triangle::lower, Diagonal::unit, 1, others, squares); });
     weft::trmm(Side::left, Triangle::lower, Diagonal::unit, 0, squares, others);

@@ -82,9 +82,8 @@ TEST_SUITE("cholesky") {
   }
 
   TEST_CASE("a matrix that is not square is refused") {
-    check_error(ErrorCode::shape_mismatch, {"weft::cholesky", "3 x 4", "square"}, [] {
-      weft::cholesky(Triangle::upper, context().batch<float>(1, {3, 4}));
-    });
+    check_error(ErrorCode::shape_mismatch, {"weft::cholesky", "3 x 4", "square"},
+                [] { weft::cholesky(Triangle::upper, context().batch<float>(1, {3, 4})); });
   }
 }
 

@@ -50,16 +50,13 @@ TEST_SUITE("data") {
   TEST_CASE("bad sizes and ranges are refused by name") {
     const auto a = context().batch<float>(2, {2, 3}, counting(12));
     const auto invalid = ErrorCode::invalid_argument;
-    check_error(ErrorCode::shape_mismatch, {"11 values", "12"}, [] {
-      context().batch<float>(2, {2, 3}, counting(11));
-    });
+    check_error(ErrorCode::shape_mismatch, {"11 values", "12"},
+                [] { context().batch<float>(2, {2, 3}, counting(11)); });
     check_error(invalid, {"-2 is negative"}, [] { context().batch<float>(2, {-2, 3}); });
-    check_error(invalid, {"entry 1", "3 x -1"}, [] {
-      context().batch<float>(std::vector<Shape>{{1, 1}, {3, -1}});
-    });
-    check_error(ErrorCode::unsupported, {"too large"}, [] {
-      context().batch<float>(1L << 40, {1 << 20, 1 << 20});
-    });
+    check_error(invalid, {"entry 1", "3 x -1"},
+                [] { context().batch<float>(std::vector<Shape>{{1, 1}, {3, -1}}); });
+    check_error(ErrorCode::unsupported, {"too large"},
+                [] { context().batch<float>(1L << 40, {1 << 20, 1 << 20}); });
     check_error(invalid, {"2 entries from 1", "the 2"}, [&] { a.slice(1, 2); });
     check_error(invalid, {"2 columns from 2"}, [&] { a.block(0, 2, {1, 2}); });
     check_error(invalid, {"not one array"}, [&] { a.block(0, 0, {1, 2}).values(); });
@@ -174,9 +171,8 @@ TEST_SUITE("data") {
             doubled(doubled({values.begin() + 900, values.end() - 900})));
 
       const auto large = context.batch<float>(1, {3, 1000}, counting(3000));
-      check_error(ErrorCode::out_of_memory, {"11.7 KiB", "9.8 KiB"}, [&] {
-        twice(context, large, context.batch<float>(1, {3, 1000}));
-      });
+      check_error(ErrorCode::out_of_memory, {"11.7 KiB", "9.8 KiB"},
+                  [&] { twice(context, large, context.batch<float>(1, {3, 1000})); });
       CHECK(large.to_host() == counting(3000));
     }
     CHECK(faults->live_allocations == 0);

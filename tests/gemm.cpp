@@ -235,37 +235,28 @@ TEST_SUITE("gemm") {
     const auto a = make(2, {3, 4});
     const auto c = make(2, {3, 6});
     check_error(ErrorCode::shape_mismatch, {"weft::gemm", "gemm.cpp:", "a is 3 x 4", "b is 5 x 6"},
-                [&] {
-                  weft::gemm(1, a, make(2, {5, 6}), 0, c);
-                });
-    check_error(ErrorCode::shape_mismatch, {"c must be 3 x 7", "it is 3 x 6"}, [&] {
-      weft::gemm(1, a, make(2, {4, 7}), 0, c);
-    });
-    check_error(ErrorCode::shape_mismatch, {"a has 2 entries", "b has 3"}, [&] {
-      weft::gemm(1, a, make(3, {4, 6}), 0, c);
-    });
-    check_error(ErrorCode::invalid_argument, {"output c is a broadcast"}, [&] {
-      weft::gemm(1, a, make(2, {4, 6}), 0, make(1, {3, 6}).broadcast(2));
-    });
+                [&] { weft::gemm(1, a, make(2, {5, 6}), 0, c); });
+    check_error(ErrorCode::shape_mismatch, {"c must be 3 x 7", "it is 3 x 6"},
+                [&] { weft::gemm(1, a, make(2, {4, 7}), 0, c); });
+    check_error(ErrorCode::shape_mismatch, {"a has 2 entries", "b has 3"},
+                [&] { weft::gemm(1, a, make(3, {4, 6}), 0, c); });
+    check_error(ErrorCode::invalid_argument, {"output c is a broadcast"},
+                [&] { weft::gemm(1, a, make(2, {4, 6}), 0, make(1, {3, 6}).broadcast(2)); });
     check_error(ErrorCode::invalid_argument, {"output c overlaps the input b"}, [&] {
       weft::gemm(1, make(2, {3, 3}), c.block(0, 0, {3, 3}), 0, c.block(0, 2, {3, 3}));
     });
-    check_error(ErrorCode::unwritten_data, {"never been written"}, [&] {
-      weft::gemm(1, a, context().batch<float>(2, {4, 6}), 0, c);
-    });
+    check_error(ErrorCode::unwritten_data, {"never been written"},
+                [&] { weft::gemm(1, a, context().batch<float>(2, {4, 6}), 0, c); });
     check_error(ErrorCode::invalid_argument, {"b was not made by a context"},
                 [&] { weft::gemm(1, a, {}, 0, c); });
     const std::vector<Shape> shapes = {{3, 4}, {3, 5}};
-    check_error(ErrorCode::shape_mismatch, {"a is 3 x 5", "in entry 1"}, [&] {
-      weft::gemm(1, context().batch<float>(shapes), make(2, {4, 6}), 0, c);
-    });
+    check_error(ErrorCode::shape_mismatch, {"a is 3 x 5", "in entry 1"},
+                [&] { weft::gemm(1, context().batch<float>(shapes), make(2, {4, 6}), 0, c); });
     const weft::Context other(selectors(1));
-    check_error(ErrorCode::invalid_argument, {"b belongs to another context"}, [&] {
-      weft::gemm(1, a, other.batch<float>(2, {4, 6}), 0, c);
-    });
-    check_error(ErrorCode::invalid_argument, {"device 0 belongs to another context"}, [&] {
-      weft::gemm(1, a, make(2, {4, 6}), 0, c, {.on = other.device(0)});
-    });
+    check_error(ErrorCode::invalid_argument, {"b belongs to another context"},
+                [&] { weft::gemm(1, a, other.batch<float>(2, {4, 6}), 0, c); });
+    check_error(ErrorCode::invalid_argument, {"device 0 belongs to another context"},
+                [&] { weft::gemm(1, a, make(2, {4, 6}), 0, c, {.on = other.device(0)}); });
     CHECK(c.to_host() == std::vector<float>(36, 1));
 
     weft::gemm(1, make(2, {3, 3}), c.block(0, 0, {3, 3}), 0, c.block(0, 3, {3, 3}));

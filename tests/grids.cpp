@@ -88,13 +88,13 @@ TEST_SUITE("grids") {
   }
 
   TEST_CASE("bad grids are refused by name") {
-    check_error(ErrorCode::shape_mismatch, {"5 values", "2 x 3 x 1"}, [] {
-      context().grid<float>({2, 3}, std::vector<float>(5));
-    });
+    check_error(ErrorCode::shape_mismatch, {"5 values", "2 x 3 x 1"},
+                [] { context().grid<float>({2, 3}, std::vector<float>(5)); });
     check_error(ErrorCode::invalid_argument, {"-2"}, [] { context().grids<float>(-2, {3}); });
     check_error(ErrorCode::unwritten_data, {"sum"}, [] { weft::sum(context().grid<float>({3})); });
     check_error(ErrorCode::shape_mismatch, {"result"}, [] {
-      weft::norm(context().grid<float>({3}, std::vector<float>(3)), context().batch<float>(2, {1, 1}));
+      weft::norm(context().grid<float>({3}, std::vector<float>(3)),
+                 context().batch<float>(2, {1, 1}));
     });
   }
 }

@@ -98,9 +98,8 @@ TEST_SUITE("lending") {
     const auto input = context().lend(fixed);
     check_error(invalid, {"lent as const"}, [&] { add(input, filled(context(), 1)); });
     check_error(invalid, {"lent as const"}, [&] { input.assign(Floats{5, 5}); });
-    check_error(ErrorCode::shape_mismatch, {"Context::lend", "3 values", "4 are needed"}, [&] {
-      context().lend(1, {2, 2}, free);
-    });
+    check_error(ErrorCode::shape_mismatch, {"Context::lend", "3 values", "4 are needed"},
+                [&] { context().lend(1, {2, 2}, free); });
     const auto whole = context().lend(free);
     check_error(invalid, {"still lent"}, [&] { context().lend(std::span(free).last(1)); });
     check_error(invalid, {"Context::pinned", "-1"}, [] { context().pinned<float>(-1); });

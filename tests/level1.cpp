@@ -142,12 +142,10 @@ TEST_SUITE("level1") {
     CHECK(weft::dot(x, x).to_host() == std::vector<float>{270});
     check_error(ErrorCode::invalid_argument, {"weft::copy", "output y overlaps the input x"},
                 [&] { weft::copy(x.transposed(), x); });
-    check_error(ErrorCode::invalid_argument, {"output result overlaps the input x"}, [&] {
-      weft::nrm2(x, x.block(0, 0, {1, 1}));
-    });
-    check_error(ErrorCode::shape_mismatch, {"result is 2 x 2, not 1 x 1"}, [&] {
-      weft::nrm2(x, context().batch<float>(1, {2, 2}));
-    });
+    check_error(ErrorCode::invalid_argument, {"output result overlaps the input x"},
+                [&] { weft::nrm2(x, x.block(0, 0, {1, 1})); });
+    check_error(ErrorCode::shape_mismatch, {"result is 2 x 2, not 1 x 1"},
+                [&] { weft::nrm2(x, context().batch<float>(1, {2, 2})); });
     const std::vector<Shape> shapes = {{2, 2}, {2, 1}};
     check_error(ErrorCode::shape_mismatch, {"weft::axpy", "y is 2 x 1 in entry 1"},
                 [&] { weft::axpy(1, x.broadcast(2), context().batch<float>(shapes)); });

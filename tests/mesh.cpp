@@ -79,10 +79,10 @@ TEST_SUITE("mesh") {
     const weft::Context context(twins(2));
     const Blocks line(context, {16, 1, 1});
     context.record([&] { line.step(); });
-    struct sigaction own {};
+    struct sigaction own{};
     own.sa_sigaction = [](int, siginfo_t*, void*) {};
     own.sa_flags = SA_SIGINFO;
-    struct sigaction old {};
+    struct sigaction old{};
     sigaction(SIGTERM, &own, &old);
     std::srand(7);
     const int expected = std::rand();

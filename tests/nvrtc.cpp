@@ -123,7 +123,8 @@ TEST_SUITE("nvrtc") {
       const Scheme scheme = bind_scheme(update.formula(), bindings, weft::Boundary::zero_gradient);
       const int arch = extents.dimensions == 3 ? 75 : 90;
       for (const Index steps : {1, 2}) {
-        const auto plan = plan_pass(scheme, {Geometry{scheme.extents}.whole(), 1, steps}, nvidia(arch));
+        const auto plan =
+            plan_pass(scheme, {Geometry{scheme.extents}.whole(), 1, steps}, nvidia(arch));
         for (const PassLaunch& launch : *plan) {
           if (kernels.insert(fmt::format("{} {}", launch.plan.variant.name, arch)).second)
             check_compiles(launch.plan, arch, true);

@@ -78,9 +78,8 @@ TEST_SUITE("picks") {
     CHECK(pool.slice(0, 1).to_host() == std::vector<float>{3, 4});
     CHECK(pool.pick(std::vector{0, 3, 0}).to_host() == std::vector<float>{3, 4, 1, 2, 3, 4});
     check_error(ErrorCode::unwritten_data, {"never been written"}, [&] { pool.to_host(); });
-    check_error(ErrorCode::unwritten_data, {"weft::to_host"}, [&] {
-      pool.pick(std::vector{0, 1}).to_host();
-    });
+    check_error(ErrorCode::unwritten_data, {"weft::to_host"},
+                [&] { pool.pick(std::vector{0, 1}).to_host(); });
     weft::copy(ends, pool.pick(std::vector{1, 2}));
     weft::axpy(10, pool.slice(1, 2), ends);
     CHECK(pool.to_host() == std::vector<float>{33, 44, 1, 2, 3, 4, 11, 22});

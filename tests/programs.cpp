@@ -46,8 +46,9 @@ TEST_SUITE("programs") {
   TEST_CASE("the heat and wave examples keep their energy, and draw it") {
     for (const std::string name : {"heat", "wave"}) {
       const TemporaryFolder folder;
-      check_has(run(fmt::format(R"(WEFT_DEVICES={} "$BUILD/examples/{}")", selectors(1), name), folder),
-                true, {"(right)"});
+      check_has(
+          run(fmt::format(R"(WEFT_DEVICES={} "$BUILD/examples/{}")", selectors(1), name), folder),
+          true, {"(right)"});
       CHECK(contents(folder.path() / (name + ".png")).starts_with("\x89PNG"));
     }
   }

@@ -183,23 +183,17 @@ TEST_SUITE("qr") {
       return context().batch<float>(1, shape, random_values<float>(shape.rows * shape.cols));
     };
     check_error(ErrorCode::shape_mismatch, {"weft::lstsq", "x must be 3 x 1, but it is 5 x 1"},
-                [&] {
-                  weft::lstsq(make({5, 3}), make({5, 1}), make({5, 1}));
-                });
+                [&] { weft::lstsq(make({5, 3}), make({5, 1}), make({5, 1})); });
     const weft::Qr<float> wide = weft::qr(make({3, 5}));
-    check_error(ErrorCode::shape_mismatch, {"3 x 5", "use lstsq"}, [&] {
-      weft::solve(wide, make({3, 1}), make({5, 1}));
-    });
+    check_error(ErrorCode::shape_mismatch, {"3 x 5", "use lstsq"},
+                [&] { weft::solve(wide, make({3, 1}), make({5, 1})); });
     check_error(ErrorCode::shape_mismatch,
-                {"weft::apply_q", "Q is 3 x 3 and c is 3 x 2", "columns"}, [&] {
-                  weft::apply_q(Side::right, wide, make({3, 2}));
-                });
-    check_error(ErrorCode::shape_mismatch, {"weft::form_q", "no more columns"}, [&] {
-      weft::form_q(wide, make({3, 4}));
-    });
-    check_error(ErrorCode::invalid_argument, {"q overlaps the input qr"}, [&] {
-      weft::form_q(wide, wide.factors().block(0, 0, {3, 3}));
-    });
+                {"weft::apply_q", "Q is 3 x 3 and c is 3 x 2", "columns"},
+                [&] { weft::apply_q(Side::right, wide, make({3, 2})); });
+    check_error(ErrorCode::shape_mismatch, {"weft::form_q", "no more columns"},
+                [&] { weft::form_q(wide, make({3, 4})); });
+    check_error(ErrorCode::invalid_argument, {"q overlaps the input qr"},
+                [&] { weft::form_q(wide, wide.factors().block(0, 0, {3, 3})); });
   }
 }
 

@@ -209,28 +209,22 @@ TEST_SUITE("solve") {
 
   TEST_CASE("bad operands are refused at the call, by name") {
     const auto make = [](Shape shape) { return context().batch<float>(2, shape); };
-    check_error(ErrorCode::shape_mismatch, {"weft::solve", "a is 3 x 4", "must be square"}, [&] {
-      weft::solve(make({3, 4}), make({3, 1}));
-    });
-    check_error(ErrorCode::shape_mismatch, {"a is 3 x 3", "b is 4 x 1"}, [&] {
-      weft::solve(make({3, 3}), make({4, 1}));
-    });
-    check_error(ErrorCode::shape_mismatch, {"b is 3 x 1", "it is 3 x 2"}, [&] {
-      weft::solve(make({3, 3}), make({3, 1}), make({3, 2}));
-    });
+    check_error(ErrorCode::shape_mismatch, {"weft::solve", "a is 3 x 4", "must be square"},
+                [&] { weft::solve(make({3, 4}), make({3, 1})); });
+    check_error(ErrorCode::shape_mismatch, {"a is 3 x 3", "b is 4 x 1"},
+                [&] { weft::solve(make({3, 3}), make({4, 1})); });
+    check_error(ErrorCode::shape_mismatch, {"b is 3 x 1", "it is 3 x 2"},
+                [&] { weft::solve(make({3, 3}), make({3, 1}), make({3, 2})); });
     const auto ragged = context().batch<float>(std::vector<Shape>{{3, 3}, {2, 3}});
-    check_error(ErrorCode::shape_mismatch, {"2 x 3 in entry 1", "square"}, [&] {
-      weft::solve(ragged, make({3, 1}));
-    });
-    check_error(ErrorCode::shape_mismatch, {"weft::inverse", "in entry 1"}, [&] {
-      weft::inverse(make({3, 3}), ragged);
-    });
+    check_error(ErrorCode::shape_mismatch, {"2 x 3 in entry 1", "square"},
+                [&] { weft::solve(ragged, make({3, 1})); });
+    check_error(ErrorCode::shape_mismatch, {"weft::inverse", "in entry 1"},
+                [&] { weft::inverse(make({3, 3}), ragged); });
     const auto a = make({3, 3});
     check_error(ErrorCode::invalid_argument, {"x overlaps the input a"},
                 [&] { weft::solve(a, a); });
-    check_error(ErrorCode::invalid_argument, {"x overlaps the input b"}, [&] {
-      weft::solve(make({3, 3}), a, a.transposed());
-    });
+    check_error(ErrorCode::invalid_argument, {"x overlaps the input b"},
+                [&] { weft::solve(make({3, 3}), a, a.transposed()); });
   }
 }
 

@@ -351,25 +351,19 @@ TEST_SUITE("sparse") {
     const auto make = [](Index count, Shape shape) { return context().batch<float>(count, shape); };
     const SparseQr<float>& qr = ones.qr;
     check_error(ErrorCode::shape_mismatch, {"SparseQr::solve", "values is 3 x 1", "has 2 values"},
-                [&] {
-                  qr.solve(make(2, {3, 1}), ones.b, ones.x);
-                });
-    check_error(ErrorCode::shape_mismatch, {"b is 3 x 1", "need 2 and 2 rows"}, [&] {
-      qr.solve(ones.values, make(2, {3, 1}), ones.x);
-    });
-    check_error(ErrorCode::shape_mismatch, {"x is 2 x 2", "equally many columns"}, [&] {
-      qr.multiply(1, ones.values, make(2, {2, 2}), 0, ones.x);
-    });
-    check_error(ErrorCode::shape_mismatch, {"factors has 2 entries", "b has 3"}, [&] {
-      weft::solve(qr.factor(ones.values), make(3, {2, 1}), ones.x);
-    });
+                [&] { qr.solve(make(2, {3, 1}), ones.b, ones.x); });
+    check_error(ErrorCode::shape_mismatch, {"b is 3 x 1", "need 2 and 2 rows"},
+                [&] { qr.solve(ones.values, make(2, {3, 1}), ones.x); });
+    check_error(ErrorCode::shape_mismatch, {"x is 2 x 2", "equally many columns"},
+                [&] { qr.multiply(1, ones.values, make(2, {2, 2}), 0, ones.x); });
+    check_error(ErrorCode::shape_mismatch, {"factors has 2 entries", "b has 3"},
+                [&] { weft::solve(qr.factor(ones.values), make(3, {2, 1}), ones.x); });
     check_error(ErrorCode::invalid_argument, {"output x overlaps the input values"},
                 [&] { qr.solve(ones.values, ones.b, ones.values); });
     check_error(ErrorCode::invalid_argument, {"output y overlaps the input x"},
                 [&] { qr.multiply(1, ones.values, ones.x, 0, ones.x); });
-    check_error(ErrorCode::unwritten_data, {"SparseQr::factor"}, [&] {
-      qr.factor(make(99, {2, 1}));
-    });
+    check_error(ErrorCode::unwritten_data, {"SparseQr::factor"},
+                [&] { qr.factor(make(99, {2, 1})); });
     check_error(ErrorCode::invalid_argument, {"factors"},
                 [&] { weft::solve(weft::SparseFactors<float>(), ones.b, ones.x); });
     const weft::Context other(selectors(1));

@@ -25,7 +25,8 @@ double heat_error(Index size) {
   constexpr double ratio = 0.125;
   const auto mode = [&](Index at) {
     const auto wave = [&](Index cell) {
-      return std::cos(std::numbers::pi * (static_cast<double>(cell) + 0.5) / static_cast<double>(size));
+      return std::cos(std::numbers::pi * (static_cast<double>(cell) + 0.5) /
+                      static_cast<double>(size));
     };
     return wave(at % size) * wave(at / size);
   };
@@ -63,9 +64,10 @@ TEST_SUITE("stencil") {
       if (!can_run<T>(context)) return;
       for (int trial = 0; trial < (full() ? 18 : 3); ++trial) {
         const int dimensions = 1 + trial % 3;
-        const Extents extents = dimensions == 1   ? Extents(draw(9000, 70000))
-                                : dimensions == 2 ? Extents(draw(130, 400), draw(60, 200))
-                                                  : Extents(draw(50, 90), draw(30, 50), draw(16, 40));
+        const Extents extents = dimensions == 1 ? Extents(draw(9000, 70000))
+                                : dimensions == 2
+                                    ? Extents(draw(130, 400), draw(60, 200))
+                                    : Extents(draw(50, 90), draw(30, 50), draw(16, 40));
         const auto radius = static_cast<int>(draw(1, draw(1, 3)));
         check_stencil<T>(context, random_stencil(dimensions, radius, 6), extents,
                          {draw(2, 13), random_boundaries()});
@@ -77,7 +79,8 @@ TEST_SUITE("stencil") {
     for_each_target([](const weft::Context& context) {
       check_stencil<float>(context, random_star(3, 8), {21, 19, 7}, {2, random_boundaries()});
       check_stencil<float>(context, random_stencil(3, 2, 190), {13, 9, 8}, {1, Boundary::periodic});
-      check_stencil<float>(context, random_stencil(3, 3, 400), {30, 9, 8}, {2, random_boundaries()});
+      check_stencil<float>(context, random_stencil(3, 3, 400), {30, 9, 8},
+                           {2, random_boundaries()});
     });
   }
 
@@ -87,16 +90,18 @@ TEST_SUITE("stencil") {
     for (int round = 0; round < (full() ? 18 : 3); ++round) {
       const int dimensions = 1 + round % 3;
       const auto stencil = random_stencil(dimensions, static_cast<int>(draw(1, 4)), 12);
-      for (const Boundaries& boundaries : {random_boundaries(0), random_boundaries(draw(0, 7) | 1 << round % 3)}) {
+      for (const Boundaries& boundaries :
+           {random_boundaries(0), random_boundaries(draw(0, 7) | 1 << round % 3)}) {
         for (int trial = 0; trial < 15; ++trial) {
-          check_stencil<float>(context, stencil, random_extents(dimensions), {draw(1, 9), boundaries},
-                               {{devices.begin(), devices.begin() + 1 + trial % 5}},
-                               trial < 12 ? 1 : draw(2, 7));
+          check_stencil<float>(
+              context, stencil, random_extents(dimensions), {draw(1, 9), boundaries},
+              {{devices.begin(), devices.begin() + 1 + trial % 5}}, trial < 12 ? 1 : draw(2, 7));
         }
       }
     }
     const weft::Stencil wide = {{{0, -4}, 0.25}, {{4, 4}, 0.5}, {{-4, 1}, 0.25}};
-    for (const Boundary boundary : {Boundary::periodic, Boundary::zero_gradient, Boundary::fixed(3)})
+    for (const Boundary boundary :
+         {Boundary::periodic, Boundary::zero_gradient, Boundary::fixed(3)})
       check_stencil<float>(context, wide, {10, 10}, {7, boundary}, {devices});
   }
 
@@ -133,7 +138,8 @@ TEST_SUITE("stencil") {
       const weft::Stencil flat = random_star(2, 1);
       check_stencil<float>(context, flat, {600, 1001}, {9, random_boundaries(2)}, all);
       check_stencil<float>(context, flat, {30, 20}, {9, random_boundaries(2)}, all, 1001);
-      check_stencil<float>(context, random_star(3, 1), {50, 40, 301}, {5, random_boundaries(0)}, all);
+      check_stencil<float>(context, random_star(3, 1), {50, 40, 301}, {5, random_boundaries(0)},
+                           all);
       const auto ones = context.grid<float>({600, 1001}, std::vector<float>(600600, 1), all);
       CHECK(weft::sum(ones).to_host() == std::vector<float>{600600});
       CHECK(context.counters().evictions > 0);
@@ -171,15 +177,13 @@ TEST_SUITE("stencil") {
                 [&] { weft::apply(shift, line, {-1, Boundary::periodic}); });
     check_error(ErrorCode::shape_mismatch, {"along y", "1 dimensions"},
                 [&] { weft::apply(random_star(2, 1), line, {.boundary = Boundary::periodic}); });
-    check_error(ErrorCode::invalid_argument, {"1e+300", "floats"}, [&] {
-      weft::apply({{{1}, 1e300}}, line, {.boundary = Boundary::periodic});
-    });
+    check_error(ErrorCode::invalid_argument, {"1e+300", "floats"},
+                [&] { weft::apply({{{1}, 1e300}}, line, {.boundary = Boundary::periodic}); });
     check_error(ErrorCode::invalid_argument, {"the grid", "not made by a context"},
                 [&] { weft::apply(shift, weft::Grid<float>(), {1, Boundary::periodic}); });
     check_error(ErrorCode::unsupported, {"(0, -9, 0)", "8"}, [] { weft::Stencil({{{0, -9}, 1}}); });
-    check_error(ErrorCode::invalid_argument, {"(1, 0, 0)", "twice"}, [] {
-      weft::Stencil({{{1}, 1}, {{1}, 2}});
-    });
+    check_error(ErrorCode::invalid_argument, {"(1, 0, 0)", "twice"},
+                [] { weft::Stencil({{{1}, 1}, {{1}, 2}}); });
     check_error(ErrorCode::invalid_argument, {"nan"}, [] { weft::Stencil({{{1}, NAN}}); });
     CHECK(line.to_host() == std::vector<float>(6, 1));
   }

@@ -75,13 +75,15 @@ void check_random_update(const weft::Context& context, const Extents& extents, I
                          const weft::GridPlacement& placement = {}) {
   const auto radius = static_cast<int>(draw(1, 2));
   const auto first = random_expression<T>(extents.dimensions, radius, 3);
-  const auto second = random_expression<T>(extents.dimensions, radius, static_cast<int>(draw(0, 2)));
+  const auto second =
+      random_expression<T>(extents.dimensions, radius, static_cast<int>(draw(0, 2)));
   const std::string text = fmt::format("f0' = {}\nf1' = {}\nunused = f2", first.text, second.text);
   INFO(text, " on ", extents.cells[0], " x ", extents.cells[1], " x ", extents.cells[2]);
   const Index periodic = draw(0, 7) & draw(0, 7);
-  System<T> system(context, extents,
-                   {random_boundaries(periodic), random_boundaries(periodic), random_boundaries(periodic)},
-                   placement);
+  System<T> system(
+      context, extents,
+      {random_boundaries(periodic), random_boundaries(periodic), random_boundaries(periodic)},
+      placement);
   system.step_and_check(weft::Update(text), {first.rule, second.rule}, steps);
 }
 
@@ -127,7 +129,8 @@ TEST_SUITE("update") {
   TEST_CASE("random updates on several devices") {
     const weft::Context context(selectors(3));
     for (int trial = 0; trial < (full() ? 24 : 3); ++trial)
-      check_random_update<float>(context, random_extents(1 + trial % 3), draw(1, 7), {context.devices()});
+      check_random_update<float>(context, random_extents(1 + trial % 3), draw(1, 7),
+                                 {context.devices()});
   }
 
   TEST_CASE("the wave equation of order 8, in one step and in many") {
@@ -156,7 +159,8 @@ TEST_SUITE("update") {
   TEST_CASE("grids may swap their values, or both take those of a third") {
     System<float> system(context(), {7, 5}, std::vector<Boundaries>(3));
     const auto copy_of = [](int field) { return [=](const auto& old) { return old(field); }; };
-    system.step_and_check(weft::Update("f0' = f1; f1' = f0; f2' = f2"), {copy_of(1), copy_of(0)}, 1);
+    system.step_and_check(weft::Update("f0' = f1; f1' = f0; f2' = f2"), {copy_of(1), copy_of(0)},
+                          1);
     system.step_and_check(weft::Update("f0' = -f1; f1' = f0; f2' = f0"),
                           {[](const auto& old) { return -old(1); }, copy_of(0), copy_of(0)}, 1);
   }
@@ -164,7 +168,8 @@ TEST_SUITE("update") {
   TEST_CASE("a recorded update leaves its values where the next run finds them") {
     const weft::Context context(selectors(2));
     const weft::Stencil laplacian = random_star(2, 1);
-    System<float> system(context, {30, 40}, std::vector(3, random_boundaries()), {context.devices()});
+    System<float> system(context, {30, 40}, std::vector(3, random_boundaries()),
+                         {context.devices()});
     for (const Index steps : {1, 2, 5}) {
       const weft::Recording recording =
           context.record([&] { weft::apply(wave(laplacian), system.bindings, {steps}); });
@@ -177,7 +182,8 @@ TEST_SUITE("update") {
   }
 
   TEST_CASE("Gray-Scott on a batch, with a feed rate for each grid") {
-    const weft::Stencil laplacian = star(2, 1, [](int distance) { return distance == 0 ? -0.4 : 0.1; });
+    const weft::Stencil laplacian =
+        star(2, 1, [](int distance) { return distance == 0 ? -0.4 : 0.1; });
     const weft::Update update(R"(
         reaction = f0 * f1^2 / 4
         f0' = f0 + lap(f0) - reaction + feed * (1 - f0)
@@ -193,10 +199,12 @@ TEST_SUITE("update") {
       const auto reaction = [](const auto& old) { return old(0) * (old(1) * old(1)) / 4; };
       system.step_and_check(update,
                             {[&](const auto& old) {
-                               return old(0) + old(laplacian, 0) - reaction(old) + feeds[old.grid] * (1 - old(0));
+                               return old(0) + old(laplacian, 0) - reaction(old) +
+                                      feeds[old.grid] * (1 - old(0));
                              },
                              [&](const auto& old) {
-                               return old(1) + old(laplacian, 1) / 2 + reaction(old) - (feeds[old.grid] + 0.0625F) * old(1);
+                               return old(1) + old(laplacian, 1) / 2 + reaction(old) -
+                                      (feeds[old.grid] + 0.0625F) * old(1);
                              }},
                             3);
     };
@@ -216,17 +224,21 @@ TEST_SUITE("update") {
   TEST_CASE("the functions, and the order of operations") {
     CHECK(result_of("u' = 1 - u - 2 * -u^2 / 4 / 2") == std::vector<float>{0.25, 0, 1});
     CHECK(result_of("u' = 7") == std::vector<float>{7, 7, 7});
-    const std::vector<float> values = result_of("u' = exp(u) + 3 * log(u) + 5 * sin(u) + 7 * cos(u) + 9 * tanh(u)");
+    const std::vector<float> values =
+        result_of("u' = exp(u) + 3 * log(u) + 5 * sin(u) + 7 * cos(u) + 9 * tanh(u)");
     for (int at = 0; at < 3; ++at) {
       const double u = 1 << at;
-      CHECK(values[at] == doctest::Approx(std::exp(u) + 3 * std::log(u) + 5 * std::sin(u) + 7 * std::cos(u) + 9 * std::tanh(u)));
+      CHECK(values[at] == doctest::Approx(std::exp(u) + 3 * std::log(u) + 5 * std::sin(u) +
+                                          7 * std::cos(u) + 9 * std::tanh(u)));
     }
   }
 
   TEST_CASE("text as people type it, in any locale") {
     const std::locale before = std::locale::global(std::locale(std::locale(), new DecimalComma));
-    for (const char* text : {"u'=.5*abs(u[+1])", "\xEF\xBB\xBF# Half.\r\n\tu ' = 5E-1 * // of it\r\n  ABS( u [ 1 , 0 ] );;\r\n",
-                             "half = 0.50\rnext = u[1] ; u' = half *\n next"})
+    for (const char* text :
+         {"u'=.5*abs(u[+1])",
+          "\xEF\xBB\xBF# Half.\r\n\tu ' = 5E-1 * // of it\r\n  ABS( u [ 1 , 0 ] );;\r\n",
+          "half = 0.50\rnext = u[1] ; u' = half *\n next"})
       CHECK(result_of(text) == std::vector<float>{1, 2, 0});
     std::locale::global(before);
   }
@@ -270,7 +282,8 @@ TEST_SUITE("update") {
     refused(invalid, "c is bound twice", {{"u", u}, {"c", c}, {"c", c}});
     refused(invalid, "c is used as a grid", {{"u", u}, {"c", 1}, {"k", 1}});
     refused(invalid, "c shares its values with u", {{"u", u}, {"c", u}, {"k", 1}});
-    refused(invalid, "k shares its values with u", {{"u", u}, {"c", c}, {"k", u.values().slice(0, 1)}});
+    refused(invalid, "k shares its values with u",
+            {{"u", u}, {"c", c}, {"k", u.values().slice(0, 1)}});
     refused(invalid, "must be periodic", {{"u", u}, {"c", c, Boundary::zero_gradient}, {"k", 1}});
     refused(invalid, "doubles", {{"u", u}, {"c", c}, {"k", context().buffer<double>(1)}});
     refused(invalid, "c belongs to another context",

@@ -69,14 +69,14 @@ struct Arrays {
 template <class T>
 Contender<T> on_arrays(const char* name, const std::shared_ptr<Arrays<T>>& arrays,
                        const std::function<void()>& run) {
-  return {
-      name, [arrays] { arrays->reset(); }, run,
-      [arrays, run] {
-        arrays->reset();
-        run();
-        const T* out = arrays->out.get();
-        return Result<T>{{out, out + arrays->problem->out.size()}, arrays->pivots, arrays->taus};
-      }};
+  return {name, [arrays] { arrays->reset(); }, run,
+          [arrays, run] {
+            arrays->reset();
+            run();
+            const T* out = arrays->out.get();
+            return Result<T>{
+                {out, out + arrays->problem->out.size()}, arrays->pivots, arrays->taus};
+          }};
 }
 
 template <class T>
@@ -307,7 +307,8 @@ void add_cpu_peers(const Problem<T>& problem, Contenders<T>& contenders) {
   const auto arrays = std::make_shared<Arrays<T>>(problem);
   const std::string& family = problem.task.family;
   if (family == "stencil") {
-    if (is_wave(problem.task) || problem.task.boundary.kind != weft::Boundary::Kind::periodic) return;
+    if (is_wave(problem.task) || problem.task.boundary.kind != weft::Boundary::Kind::periodic)
+      return;
     if constexpr (weft::Real<T>) contenders.push_back(openmp_stencil(arrays));
     return;
   }

@@ -60,13 +60,13 @@ Contender<T> on_arrays(const char* name, const std::shared_ptr<Arrays<T>>& array
     call(*arrays);
     finish();
   };
-  return {
-      name, [arrays] { arrays->reset(); }, run,
-      [arrays, run] {
-        arrays->reset();
-        run();
-        return Result<T>{arrays->out.to_host(), arrays->pivots.to_host(), arrays->taus.to_host()};
-      }};
+  return {name, [arrays] { arrays->reset(); }, run,
+          [arrays, run] {
+            arrays->reset();
+            run();
+            return Result<T>{arrays->out.to_host(), arrays->pivots.to_host(),
+                             arrays->taus.to_host()};
+          }};
 }
 
 #define CUBLAS(routine) \
@@ -271,16 +271,14 @@ void add_host_peers(cublasHandle_t handle, const Problem<T>& problem,
     if (arrays->task.family == "solve" || arrays->task.reads_c) arrays->out.upload(out.get());
     finish();
   };
-  contenders.push_back({"copy, cuBLAS, copy",
-                        [&problem, out] { std::ranges::copy(problem.out.values, out.get()); },
-                        [&problem, handle, arrays, out, upload] {
-                          upload();
-                          call_cublas(handle, problem, *arrays);
-                          arrays->out.download(out.get());
-                        },
-                        [&problem, out] {
-                          return Result<T>{{out.get(), out.get() + problem.out.size()}};
-                        }});
+  contenders.push_back(
+      {"copy, cuBLAS, copy", [&problem, out] { std::ranges::copy(problem.out.values, out.get()); },
+       [&problem, handle, arrays, out, upload] {
+         upload();
+         call_cublas(handle, problem, *arrays);
+         arrays->out.download(out.get());
+       },
+       [&problem, out] { return Result<T>{{out.get(), out.get() + problem.out.size()}}; }});
   if (is_pinned) contenders.push_back({"upload", [] {}, upload});
 }
 

@@ -22,7 +22,7 @@
   for (int k = 0; k < (count); ++k)
 #define FOR_STEPS_BACK(k, count) \
   ROLLED                         \
-  for (int k = (count)-1; k >= 0; --k)
+  for (int k = (count) - 1; k >= 0; --k)
 #endif
 
 #if TEAM_IS_ONE_ITEM

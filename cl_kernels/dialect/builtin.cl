@@ -13,7 +13,7 @@
 #endif
 #define PASTE_TOKENS(a, b) a##b
 #define PASTE(a, b) PASTE_TOKENS(a, b)
-#define CEIL_DIV(a, b) (((a) + (b)-1) / (b))
+#define CEIL_DIV(a, b) (((a) + (b) - 1) / (b))
 
 // `step(k)` for each k below 8 or 32. NVIDIA's compilers silently give up unrolling a large body,
 // and then keep its arrays in memory.

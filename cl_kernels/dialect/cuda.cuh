@@ -112,7 +112,7 @@ struct weft_shifted {
     return {+a};                                                                 \
   }                                                                              \
   template <class T>                                                             \
-  T& operator op##=(T& a, weft_shift_count by) {                                 \
+  T& operator op## = (T & a, weft_shift_count by) {                              \
     return a = a op weft_shift() op by.count;                                    \
   }
 WEFT_SHIFT(<<)
@@ -184,7 +184,7 @@ struct alignas(4 * sizeof(T)) weft_vector<T, 4> {
   WEFT_ON_VECTORS WEFT_VECTOR operator op(typename weft_same<T>::type a, WEFT_VECTOR b) { \
     return WEFT_VECTOR(a) op b;                                                           \
   }                                                                                       \
-  WEFT_ON_VECTORS WEFT_VECTOR& operator op##=(WEFT_VECTOR& a, WEFT_OR_SCALAR b) {         \
+  WEFT_ON_VECTORS WEFT_VECTOR& operator op## = (WEFT_VECTOR & a, WEFT_OR_SCALAR b) {      \
     return a = a op b;                                                                    \
   }
 WEFT_OPERATOR(+)

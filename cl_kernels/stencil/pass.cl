@@ -4,7 +4,8 @@
 // several steps alone, it also computes a halo, which shrinks by the REACH with each step.
 //
 // The host writes the kernel's entry, which calls `update_tile`, and these macros:
-//   UPDATE               From AT(input, dx, dy, dz), one step for one cell: NEXT(input) for the step
+//   UPDATE               From AT(input, dx, dy, dz), one step for one cell: NEXT(input) for the
+//   step
 //                        after, and RESULT(output).
 //   OUTSIDE(6 i + face)  Which number input i has beyond a fixed face, or -1. Any other face is a
 //                        mirror, unless its axis is among the PERIODIC_AXES.

@@ -1,10 +1,12 @@
 // A work-group that holds a plane of cells. Its work-items stand in rows of LANES, and each has a
-// block of CELLS_X x CELLS_Y. Memory prefers neighbouring lanes to move neighbouring cells, so a row
-// passes its cells through local memory on the way in and out.
+// block of CELLS_X x CELLS_Y. Memory prefers neighbouring lanes to move neighbouring cells, so a
+// row passes its cells through local memory on the way in and out.
 
 #define LANES 32
 #define TEAM_ROWS (GROUP_SIZE / LANES)
-#define FOR_BLOCK(i, j) FOR_CONSTANT (j, CELLS_Y) FOR_CONSTANT (i, CELLS_X)
+#define FOR_BLOCK(i, j)     \
+  FOR_CONSTANT (j, CELLS_Y) \
+    FOR_CONSTANT (i, CELLS_X)
 
 // Blocks that are a multiple of 32 bytes wide would meet in the banks. So 16 follow every 128.
 #define BANK_CELLS (1024 / REAL_BITS)
@@ -106,7 +108,7 @@ INLINE Real handed_over_cell(Team team, int output, int i, int j) {
 }
 
 // How many blocks of `size` away a cell is, for `at` from -64 on.
-#define BLOCKS_AWAY(at, size) (((at) + 64 * (size)) / (size)-64)
+#define BLOCKS_AWAY(at, size) (((at) + 64 * (size)) / (size) - 64)
 
 INLINE local Real* shown_cell(Team team, int turn, int input, int i, int j) {
   const int away = BLOCKS_AWAY(j, CELLS_Y), row = j - away * CELLS_Y;

@@ -24,7 +24,7 @@
 #define ROW_PITCH (CEIL_DIV(COLS, PACKED) * PACKED)
 // The place that column 0 of `row` would have.
 #define ROW_START(row) \
-  ((row)*ROW_PITCH -   \
+  ((row) * ROW_PITCH - \
    PACKED * ((row) / PACKED) * (2 * (row) + 2 - PACKED * ((row) / PACKED + 1)) / 2)
 // An odd number of 16 bytes, which spreads neighbours over the banks.
 #define SPREAD(size) ((CEIL_DIV(size, PACKED) | 1) * PACKED)

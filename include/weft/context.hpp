@@ -220,8 +220,8 @@ class Context {
   detail::BatchView make_batch(detail::ElementType type, std::span<const Shape> shapes,
                                SourceLocation where) const;
   detail::GridState make_grid(detail::ElementType type, Index count, Extents extents,
-                              const std::span<const std::byte>* values, const GridPlacement& placement,
-                              SourceLocation where) const;
+                              const std::span<const std::byte>* values,
+                              const GridPlacement& placement, SourceLocation where) const;
   Event launch_with(const Kernel& kernel, const Range& range,
                     std::initializer_list<detail::KernelArgument> arguments) const;
 

@@ -22,7 +22,8 @@ struct StencilPoint {
   double weight;
 };
 
-/// A weighted sum of neighbours. It is added up in memory order, with a fused multiply-add for each.
+/// A weighted sum of neighbours. It is added up in memory order, with a fused multiply-add for
+/// each.
 class Stencil {
  public:
   explicit Stencil(std::vector<StencilPoint> points,

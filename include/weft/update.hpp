@@ -48,7 +48,8 @@ struct Binding {
   Binding(std::string_view number_name, const Buffer<T>& numbers)
       : name(number_name), value(numbers.view()) {}
 
-  Binding(std::string_view grid_name, const detail::GridState& grid) : name(grid_name), value(grid) {}
+  Binding(std::string_view grid_name, const detail::GridState& grid)
+      : name(grid_name), value(grid) {}
 
   std::string name;
   std::variant<detail::GridState, double, detail::BufferView> value;

@@ -88,13 +88,8 @@ class TicketSet {
   void erase_if(const auto& unwanted) { std::erase_if(positions_, unwanted); }
 
   bool all_of(const auto& holds) const {
-    return std::ranges::all_of(positions_,
-                               [&](Position at) {
-                                 return holds(Ticket{at, {}});
-                               }) &&
-           std::ranges::all_of(promises_, [&](const auto& of) {
-             return holds(Ticket{{}, of});
-           });
+    return std::ranges::all_of(positions_, [&](Position at) { return holds(Ticket{at, {}}); }) &&
+           std::ranges::all_of(promises_, [&](const auto& of) { return holds(Ticket{{}, of}); });
   }
   bool empty() const { return positions_.empty() && promises_.empty(); }
   const std::vector<Position>& positions() const { return positions_; }

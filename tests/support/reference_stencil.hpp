@@ -73,7 +73,8 @@ void take_steps(std::vector<Field<T>>& fields, const std::vector<Rule<T>>& rules
       std::vector<T>& values = fields[field].values;
       for (weft::Index at = 0; rules[field] && at < std::ssize(values); ++at) {
         const weft::Index grid = at / (x * y * z);
-        values[at] = rules[field]({old, grid, grid * x * y * z, {at % x, at / x % y, at / (x * y) % z}});
+        values[at] =
+            rules[field]({old, grid, grid * x * y * z, {at % x, at / x % y, at / (x * y) % z}});
       }
     }
   }

@@ -28,8 +28,9 @@ void add_numbers(Task& task, const Scheme& scheme) {
   std::vector<double> numbers = scheme.numbers;
   if (numbers.empty()) numbers.push_back(0);
   const std::vector<float> singles(numbers.begin(), numbers.end());
-  task.add_bytes(needs_double(scheme.type) ? static_cast<const void*>(numbers.data()) : singles.data(),
-                 std::ssize(numbers) * scheme.type.bytes);
+  task.add_bytes(
+      needs_double(scheme.type) ? static_cast<const void*>(numbers.data()) : singles.data(),
+      std::ssize(numbers) * scheme.type.bytes);
 }
 
 /// From the grids' values to their spares, or `back`.
@@ -45,10 +46,12 @@ Task task_for_piece(const Scheme& scheme, const Piece& piece, const PassLaunch& 
       task.add({&from, from.geometry.region(piece.read[halo]), Mode::read});
   }
   for (const int name : scheme.outputs)
-    task.add(use_within_slab((back ? values_of : spare_of)(scheme, name), piece, piece.written, mode));
+    task.add(
+        use_within_slab((back ? values_of : spare_of)(scheme, name), piece, piece.written, mode));
   for (const auto [place, values] : scheme.late_numbers) {
     const BufferView own{values->storage, values->first + piece.grids.begin, piece.grids.size()};
-    task.add({&values->storage->storage(), region_of(values->size == 1 ? *values : own), Mode::read});
+    task.add(
+        {&values->storage->storage(), region_of(values->size == 1 ? *values : own), Mode::read});
   }
   const Index origin = piece.grids.begin * scheme.grid_cells();
   PassProblem problem{launch.tiled, piece.read, piece.written.begin - origin};
@@ -108,7 +111,8 @@ class Stepper {
         passes == steps ? take_handovers(scheme_) : std::vector<Handover>();
     const Index longer = steps % passes;
     const Rounds usual = rounds_for(scheme_, slabs_, steps / passes, false);
-    const Rounds longest = longer > 0 ? rounds_for(scheme_, slabs_, steps / passes + 1, false) : Rounds();
+    const Rounds longest =
+        longer > 0 ? rounds_for(scheme_, slabs_, steps / passes + 1, false) : Rounds();
     for (Index pass = 0; pass < passes; ++pass) {
       submit(pass < longer ? longest : usual);
       for (const int name : scheme_.outputs)
@@ -143,7 +147,8 @@ class Stepper {
     Rounds rounds;
     for (const int name : scheme_.outputs) {
       const Binding binding("u", *scheme_.grids[name]);
-      rounds.append_range(rounds_for(bind_scheme(copy.formula(), {&binding, 1}, {}), slabs_, 1, true));
+      rounds.append_range(
+          rounds_for(bind_scheme(copy.formula(), {&binding, 1}, {}), slabs_, 1, true));
     }
     return rounds;
   }

@@ -27,7 +27,8 @@ std::vector<StencilPoint> in_memory_order(std::vector<StencilPoint> points) {
     }
     if (!std::isfinite(weight))
       refuse(ErrorCode::invalid_argument, fmt::format("has the weight {}", weight));
-    if (before != nullptr && *before == offset) refuse(ErrorCode::invalid_argument, "is given twice");
+    if (before != nullptr && *before == offset)
+      refuse(ErrorCode::invalid_argument, "is given twice");
     before = &offset;
   }
   return points;

@@ -18,11 +18,11 @@ inline constexpr int most_run_time_weights = 81;
 
 struct Node {
   enum class Kind {
-    name,          ///< Name `index`, at `offset` if it is a grid.
-    number,        ///< `number`
-    weight,        ///< Weight `index`.
-    looped_sum,    ///< Looped stencil `looped` on name `index`.
-    call,          ///< `function`, which cl_kernels/stencil/arithmetic.cl has, of its operands.
+    name,        ///< Name `index`, at `offset` if it is a grid.
+    number,      ///< `number`
+    weight,      ///< Weight `index`.
+    looped_sum,  ///< Looped stencil `looped` on name `index`.
+    call,        ///< `function`, which cl_kernels/stencil/arithmetic.cl has, of its operands.
   };
 
   Kind kind = Kind::number;
@@ -81,8 +81,8 @@ class FormulaBuilder {
   void note_read(int name, Offset offset);
   int add(Node node);
 
-  using Key = std::tuple<Node::Kind, int, Offset, std::uint64_t, int, std::string_view,
-                         std::vector<int>>;
+  using Key =
+      std::tuple<Node::Kind, int, Offset, std::uint64_t, int, std::string_view, std::vector<int>>;
 
   Formula* formula_;
   std::map<Key, int> known_;

@@ -43,7 +43,8 @@ std::vector<GridPart> parts_for(Runtime& runtime, ElementType type, const GridSt
   std::vector<GridPart> parts;
   for (const Share& share : share_out(runtime, type, workload, placement)) {
     const Index first = share.items.begin * unit;
-    parts.push_back({{&runtime, share.device}, first, std::min(share.items.end * unit, size) - first});
+    parts.push_back(
+        {{&runtime, share.device}, first, std::min(share.items.end * unit, size) - first});
   }
   return parts;
 }
@@ -70,11 +71,16 @@ detail::GridState Context::make_grid(detail::ElementType type, Index count, Exte
     if (extents.dimensions == 0) fail(ErrorCode::invalid_argument, "the grid has no extents");
     const Index size = checked_product(checked_product(checked_product(x, y), z), count);
     if (values != nullptr && std::ssize(*values) / type.bytes != size) {
-      fail(ErrorCode::shape_mismatch, "the host array has {} values, but {} of {} x {} x {} need{} {}",
+      fail(ErrorCode::shape_mismatch,
+           "the host array has {} values, but {} of {} x {} x {} need{} {}",
            std::ssize(*values) / type.bytes, count == 1 ? "a grid" : fmt::format("{} grids", count),
            x, y, z, count == 1 ? "s" : "", size);
     }
-    GridState grid{extents, count, {}, detail::make_buffer(runtime, type, size), detail::make_buffer(runtime, type, size)};
+    GridState grid{extents,
+                   count,
+                   {},
+                   detail::make_buffer(runtime, type, size),
+                   detail::make_buffer(runtime, type, size)};
     if (size == 0) return grid;
 
     grid.parts = parts_for(runtime, type, grid, placement);
@@ -84,7 +90,8 @@ detail::GridState Context::make_grid(detail::ElementType type, Index count, Exte
       // A part that is too large for its device waits on the host.
       const bool fits = cells * type.bytes <= runtime.largest_replica(device.index());
       if (values != nullptr)
-        runtime.upload(storage, region, &(*values)[first * type.bytes], fits ? device : Device(), call);
+        runtime.upload(storage, region, &(*values)[first * type.bytes], fits ? device : Device(),
+                       call);
       if (values == nullptr || !fits) runtime.settle(storage, region, {device.index()});
     }
     return grid;

@@ -22,10 +22,11 @@ std::string plan_key(const Scheme& scheme, const Pass& pass, const backend::Devi
                scheme.outputs.size(), scheme.late_numbers.size());
   for (const Scheme::Input& input : scheme.inputs) append_bytes(key, input);
   for (const int output : scheme.outputs) append_bytes(key, output);
-  for (const auto [place, values] : scheme.late_numbers) append_bytes(key, place, values->size == 1);
-  append_bytes(key, device.api, device.mapping, device.nvidia_arch, device.description.compute_units,
-               device.local_bytes, device.extended_local_bytes, device.cache_bytes,
-               device.vector_bytes, device.has_avx512, device.max_group);
+  for (const auto [place, values] : scheme.late_numbers)
+    append_bytes(key, place, values->size == 1);
+  append_bytes(key, device.api, device.mapping, device.nvidia_arch,
+               device.description.compute_units, device.local_bytes, device.extended_local_bytes,
+               device.cache_bytes, device.vector_bytes, device.has_avx512, device.max_group);
   return key + scheme.formula->signature;
 }
 
@@ -91,8 +92,8 @@ std::vector<Pass> shells_of(const Scheme& scheme, const Pass& pass) {
     const Index extent = scheme.extents[axis];
     for (int side = 0; side < 2; ++side) {
       Pass near = pass;
-      near.box[axis] = intersection(pass.box[axis],
-                                    side == 0 ? Interval{0, depth} : Interval{extent - depth, extent});
+      near.box[axis] = intersection(
+          pass.box[axis], side == 0 ? Interval{0, depth} : Interval{extent - depth, extent});
       if (scheme.has_mirror(axis, side) && !near.box[axis].empty()) shells.push_back(near);
     }
   }
@@ -144,7 +145,8 @@ Index steps_to_fuse(const Scheme& scheme, const Pass& pass, const backend::Devic
     std::pair<double, Index> best = {never, 1};
     for (Index steps = 1; tried.steps < most || steps == 1; steps += steps < 16 ? 1 : steps / 2) {
       tried.steps = std::min(steps, most);
-      const double time = std::max(tiling_for({steps == 1 ? single : scheme, device}, tried).time, time_on_link);
+      const double time =
+          std::max(tiling_for({steps == 1 ? single : scheme, device}, tried).time, time_on_link);
       if (time == never) break;
       best = std::min(best, {time / static_cast<double>(tried.steps), tried.steps});
     }

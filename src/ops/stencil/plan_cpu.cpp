@@ -15,7 +15,8 @@ Index fixed_planes(const Scheme& scheme) { return scheme.is_periodic(2) ? 0 : 2;
 /// The cells of all rings, as `rings_for` lays them out.
 Index ring_cells(const Scheme& scheme, const Sizes& held, Index steps, Index width) {
   const Index ring = 2 * scheme.reach[2] + 1;
-  const Index planes = fixed_planes(scheme) + (ring == 1 ? std::min<Index>(steps, 2) : steps) * ring;
+  const Index planes =
+      fixed_planes(scheme) + (ring == 1 ? std::min<Index>(steps, 2) : steps) * ring;
   return std::ssize(scheme.inputs) * planes * (round_up(held[0], width) + width) * held[1] + 64;
 }
 
@@ -29,8 +30,8 @@ Tiling tile_for_cpu(const Setting& setting, const Pass& pass) {
   const Index room = ring_bytes / scheme.type.bytes;
 
   const auto grids = static_cast<double>(scheme.inputs.size() + scheme.outputs.size());
-  const double bytes = product_of(pass.sizes()) * grids *
-                       static_cast<double>(pass.grids * scheme.type.bytes);
+  const double bytes =
+      product_of(pass.sizes()) * grids * static_cast<double>(pass.grids * scheme.type.bytes);
   const bool is_past_cache = bytes > static_cast<double>(device.cache_bytes);
   // In cycles.
   const double vector_step = 1 + 0.6 * std::max(effort.operations, effort.loads);
@@ -44,8 +45,10 @@ Tiling tile_for_cpu(const Setting& setting, const Pass& pass) {
     if (cells > room) return never;
     Sizes mean{};
     for (int axis = 0; axis < 3; ++axis) mean[axis] = (own[axis] + held[axis]) / 2;
-    const double row = 80 + (cells * scheme.type.bytes > second_cache_bytes ? 1.1 : 1) * vector_step * static_cast<double>(ceil_div(mean[0], width) + 1);
-    const double stepping = static_cast<double>(steps * mean[2]) * (60 + row * static_cast<double>(mean[1]));
+    const double row = 80 + (cells * scheme.type.bytes > second_cache_bytes ? 1.1 : 1) *
+                                vector_step * static_cast<double>(ceil_div(mean[0], width) + 1);
+    const double stepping =
+        static_cast<double>(steps * mean[2]) * (60 + row * static_cast<double>(mean[1]));
     // A row starts slowly, until the prefetchers have caught up.
     const double moving = static_cast<double>(scheme.inputs.size()) *
                               product_of({held[0] + 12 * unit, held[1], held[2]}) +
@@ -59,11 +62,12 @@ Tiling tile_for_cpu(const Setting& setting, const Pass& pass) {
           .kernel = "stencil_rings",
           .tile = tile,
           .width = width,
-          .macros = {{"ROOM", room},{"ABREAST", effort.operations <= 32 ? 4 : 1},
+          .macros = {{"ROOM", room},
+                     {"ABREAST", effort.operations <= 32 ? 4 : 1},
                      {"FIXED_PLANES", fixed_planes(scheme)},
                      {"IS_LINE", static_cast<Index>(scheme.dimensions == 1)},
                      {"PAST_CACHE", static_cast<Index>(is_past_cache)}},
-.takes_any_steps = true};
+          .takes_any_steps = true};
 }
 
 }  // namespace weft::detail

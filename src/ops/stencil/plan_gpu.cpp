@@ -15,7 +15,8 @@ constexpr double launch_time = 4;
 constexpr double bytes_in_a_cycle = 12.5;
 
 Index most_local_bytes(const backend::DeviceInfo& device) {
-  return std::max(usable_local_bytes(device), std::min(device.extended_local_bytes, 127 * kibibyte));
+  return std::max(usable_local_bytes(device),
+                  std::min(device.extended_local_bytes, 127 * kibibyte));
 }
 
 /// How many work-groups a compute unit holds.
@@ -36,7 +37,8 @@ struct GroupTime {
 
 double time_for_groups(const backend::DeviceInfo& device, double groups, Index resident,
                        GroupTime each) {
-  const double on_a_unit = std::ceil(groups / static_cast<double>(device.description.compute_units));
+  const double on_a_unit =
+      std::ceil(groups / static_cast<double>(device.description.compute_units));
   const double waves = std::ceil(on_a_unit / static_cast<double>(resident));
   return launch_time +
          std::hypot(on_a_unit * each.busy, waves * each.alone) / gpu_cycles_in_a_microsecond;
@@ -59,14 +61,17 @@ Tiling tile_directly(const Setting& setting, const Pass& pass) {
   Index rest = turns * group_size;
   for (int axis = 0; axis < 3; ++axis) {
     const bool is_last = axis == scheme.last_axis();
-    tile[axis] = even_part(sizes[axis], is_last ? rest : std::min<Index>(rest, axis == 0 ? 128 : 4));
+    tile[axis] =
+        even_part(sizes[axis], is_last ? rest : std::min<Index>(rest, axis == 0 ? 128 : 4));
     rest /= tile[axis];
   }
   const auto moved = static_cast<Index>(scheme.inputs.size() + scheme.outputs.size());
-  const double cell = std::max(1.15 * static_cast<double>(moved * scheme.type.bytes) / bytes_in_a_cycle,
-                               0.3 + 0.15 * effort.loads + arithmetic_cycles(setting));
+  const double cell =
+      std::max(1.15 * static_cast<double>(moved * scheme.type.bytes) / bytes_in_a_cycle,
+               0.3 + 0.15 * effort.loads + arithmetic_cycles(setting));
   const double groups = static_cast<double>(pass.grids) * product_of(tiles_in(pass, tile));
-  return {.time = time_for_groups(device, groups, 4, {cell * static_cast<double>(turns * group_size), 1500}),
+  return {.time = time_for_groups(device, groups, 4,
+                                  {cell * static_cast<double>(turns * group_size), 1500}),
           .kernel = "stencil_direct",
           .tile = tile,
           .group_size = group_size,
@@ -97,7 +102,8 @@ class StreamModel {
     const Index group_size = block.rows * row_lanes;
     // Tiles start at whole sectors of memory.
     const Index sector = 32 / scheme.type.bytes;
-    const Index most_x = (row_lanes * block.cells_x - 2 * pass.steps * scheme.reach[0]) / sector * sector;
+    const Index most_x =
+        (row_lanes * block.cells_x - 2 * pass.steps * scheme.reach[0]) / sector * sector;
     const Index most_y = block.rows * block.cells_y - 2 * pass.steps * scheme.reach[1];
     const Index registers = registers_for(block);
     const Index local_bytes = local_bytes_for(block);
@@ -109,7 +115,8 @@ class StreamModel {
     if (resident == 0) return {};
 
     Tiling best{.kernel = "stencil_stream", .group_size = group_size, .is_staged = true};
-    Sizes tile = {round_up(even_part(sizes[0], most_x), sector), even_part(sizes[1], most_y), sizes[2]};
+    Sizes tile = {round_up(even_part(sizes[0], most_x), sector), even_part(sizes[1], most_y),
+                  sizes[2]};
     const GroupTime plane = plane_time(block, tile);
     const double columns = static_cast<double>(pass.grids) * product_of(tiles_in(pass, tile));
     const auto wave = static_cast<double>(resident * device.description.compute_units);
@@ -157,7 +164,8 @@ class StreamModel {
     const Index width = row_lanes * block.cells_x;
     const Index line = block.cells_x * scheme.type.bytes % 32 == 0 ? width + width / 8 : width;
     const Index planes = block.depth * std::ssize(scheme.inputs) + std::ssize(scheme.outputs);
-    const Index shown = std::ranges::count_if(scheme.inputs, [](const auto& input) { return input.reach[1] > 0; });
+    const Index shown =
+        std::ranges::count_if(scheme.inputs, [](const auto& input) { return input.reach[1] > 0; });
     Index cells = planes * block.rows * block.cells_y * line +
                   2 * shown * (block.rows + 2 * ceil_div(reach, block.cells_y)) *
                       std::min(block.cells_y, 2 * reach) * width;
@@ -179,12 +187,15 @@ class StreamModel {
         words() * (steps * (along_x + 2 * along_y) + 3 * cells * (inputs + outputs)));
     const Sizes held = with_halo(scheme, tile, steps, 0);
     // The cache has most of a halo.
-    const double moved = static_cast<double>(inputs * (3 * tile[0] * tile[1] + held[0] * held[1])) / 4 +
-                         static_cast<double>(outputs * tile[0] * tile[1]);
+    const double moved =
+        static_cast<double>(inputs * (3 * tile[0] * tile[1] + held[0] * held[1])) / 4 +
+        static_cast<double>(outputs * tile[0] * tile[1]);
     const double memory = moved * static_cast<double>(scheme.type.bytes) / bytes_in_a_cycle;
-    const double on_chip = static_cast<double>(block.rows) * (std::hypot(arithmetic, exchanges) + 15);
-    const double latency = std::max(static_cast<double>(steps) * (block.rows > 1 ? 120 : 50) + 4 * arithmetic + 150,
-                                    1000 / static_cast<double>(block.depth));
+    const double on_chip =
+        static_cast<double>(block.rows) * (std::hypot(arithmetic, exchanges) + 15);
+    const double latency =
+        std::max(static_cast<double>(steps) * (block.rows > 1 ? 120 : 50) + 4 * arithmetic + 150,
+                 1000 / static_cast<double>(block.depth));
     return {std::pow(std::pow(on_chip, 4) + std::pow(memory, 4), 0.25), latency};
   }
 
@@ -210,7 +221,8 @@ Tiling tile_as_streams(const Setting& setting, const Pass& pass) {
   constexpr Index most_steps = 16;
   constexpr Index most_unrolled_operations = 2048;
   const Scheme& scheme = setting.scheme;
-  if (scheme.dimensions == 1 || !scheme.formula->looped_stencils.empty() || pass.steps > most_steps ||
+  if (scheme.dimensions == 1 || !scheme.formula->looped_stencils.empty() ||
+      pass.steps > most_steps ||
       pass.steps * setting.effort.operations > most_unrolled_operations ||
       scheme.extents[0] * scheme.extents[1] >> 29 != 0) {
     return {};
@@ -237,7 +249,8 @@ Tiling tile_in_local_memory(const Setting& setting, const Pass& pass) {
     return std::min(power_of_two_above(std::max<Index>(std::llround(cells), 128)), most_room);
   };
   const auto group_for = [&](Index room) {
-    return power_of_two_below(std::min({std::max<Index>(room / 4, 32), device.max_group, Index{512}}));
+    return power_of_two_below(
+        std::min({std::max<Index>(room / 4, 32), device.max_group, Index{512}}));
   };
   const double cell_step =
       0.1 + std::max(static_cast<double>((effort.loads + inputs) * scheme.type.bytes) / 110,
@@ -249,13 +262,15 @@ Tiling tile_in_local_memory(const Setting& setting, const Pass& pass) {
     if (held > static_cast<double>(most_room)) return never;
     const Index room = room_for(held);
     const Index group_size = group_for(room);
-    const double moved = static_cast<double>(inputs) * held + static_cast<double>(scheme.outputs.size()) * product_of(own);
+    const double moved = static_cast<double>(inputs) * held +
+                         static_cast<double>(scheme.outputs.size()) * product_of(own);
     const double busy = held * (1 + steps * cell_step) +
                         moved * static_cast<double>(scheme.type.bytes) / bytes_in_a_cycle / 2;
     const double turns = std::ceil(held / static_cast<double>(group_size));
-    return time_for_groups(device, static_cast<double>(pass.grids) * product_of(tiles_in(pass, own)),
-                           std::max<Index>(resident_groups(device, group_size, room * cell_bytes, 64), 1),
-                           {busy, 2000 + steps * (40 + turns * (80 + 10 * effort.operations))});
+    return time_for_groups(
+        device, static_cast<double>(pass.grids) * product_of(tiles_in(pass, own)),
+        std::max<Index>(resident_groups(device, group_size, room * cell_bytes, 64), 1),
+        {busy, 2000 + steps * (40 + turns * (80 + 10 * effort.operations))});
   });
   if (time == never) return {};
   const Index room = room_for(product_of(with_halo(scheme, tile, pass.steps, 3)));
@@ -264,7 +279,7 @@ Tiling tile_in_local_memory(const Setting& setting, const Pass& pass) {
           .tile = tile,
           .group_size = group_for(room),
           .macros = {{"ROOM", room}},
-.takes_any_steps = true};
+          .takes_any_steps = true};
 }
 
 Tiling tile_for_gpu(const Setting& setting, const Pass& pass) {

@@ -176,7 +176,8 @@ class Binder {
 
 }  // namespace
 
-Scheme bind_scheme(const Formula& formula, std::span<const Binding> bindings, const Boundaries& boundary) {
+Scheme bind_scheme(const Formula& formula, std::span<const Binding> bindings,
+                   const Boundaries& boundary) {
   return Binder(formula, bindings).bind(boundary);
 }
 

@@ -53,7 +53,8 @@ struct Scheme {
 };
 
 /// The scheme points into the formula and the bindings.
-Scheme bind_scheme(const Formula& formula, std::span<const Binding> bindings, const Boundaries& boundary);
+Scheme bind_scheme(const Formula& formula, std::span<const Binding> bindings,
+                   const Boundaries& boundary);
 
 /// In a single step, `taker` gets the old values of `giver`, which need no copy. Both are names.
 struct Handover {

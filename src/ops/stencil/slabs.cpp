@@ -1,6 +1,5 @@
 #include "ops/stencil/slabs.hpp"
 
-
 namespace weft::detail {
 namespace {
 
@@ -72,12 +71,13 @@ std::vector<Slab> slabs_of(const Scheme& scheme) {
     const Index budget = scheme.runtime->budget(device);
     const bool fits = items.size() * item_bytes * copies <= budget - budget / 8;
     // One slab is computed while the next arrives and the last leaves.
-    const Index most_bytes = std::min(scheme.runtime->largest_replica(device),
-                                      fits ? budget : budget / 4 / copies);
+    const Index most_bytes =
+        std::min(scheme.runtime->largest_replica(device), fits ? budget : budget / 4 / copies);
     const Index count = ceil_div(items.size(), std::max<Index>(most_bytes / item_bytes, 1));
     for (Index slab = 0; slab < count; ++slab) {
       const auto start = [&](Index number) {
-        return items.begin + number * (items.size() / count) + std::min(number, items.size() % count);
+        return items.begin + number * (items.size() / count) +
+               std::min(number, items.size() % count);
       };
       slabs.push_back({device, {start(slab), start(slab + 1)}, !fits});
     }
@@ -93,7 +93,8 @@ Index most_steps_across(const Scheme& scheme, std::span<const Slab> slabs) {
   return std::max<Index>(steps, 1);
 }
 
-Piece whole_piece(const Scheme& scheme, std::span<const Slab> slabs, const Slab& slab, Index steps) {
+Piece whole_piece(const Scheme& scheme, std::span<const Slab> slabs, const Slab& slab,
+                  Index steps) {
   return piece_of(scheme, slabs.size() > 1, slab, slab.items, steps);
 }
 
@@ -110,8 +111,9 @@ std::vector<Piece> pieces_of(const Scheme& scheme, std::span<const Slab> slabs, 
     const bool sends_low = borders_another_device(number == 0, number + slabs.size() - 1);
     const bool sends_high = borders_another_device(number + 1 == slabs.size(), number + 1);
     Interval rest = slab.items;
-    const bool hides = !slab.crosses_a_link && rest.size() >= 8 * halo &&
-                       rest.size() * item_cells(scheme) * scheme.type.bytes >= least_bytes_to_hide_behind;
+    const bool hides =
+        !slab.crosses_a_link && rest.size() >= 8 * halo &&
+        rest.size() * item_cells(scheme) * scheme.type.bytes >= least_bytes_to_hide_behind;
     const auto add_edge = [&](Interval edge) {
       pieces.emplace_back(piece_of(scheme, true, slab, edge, steps)).is_awaited = true;
     };

@@ -40,7 +40,8 @@ class StepWriter {
       goals_.push_back({fmt::format("RESULT({})", output), result_of(name), reach});
     for (const auto [number, input] : std::views::enumerate(scheme.inputs)) {
       if (!has_next) break;
-      goals_.push_back({fmt::format("NEXT({})", number), result_of(input.name), reach + lag(input)});
+      goals_.push_back(
+          {fmt::format("NEXT({})", number), result_of(input.name), reach + lag(input)});
     }
     schedule();
   }
@@ -51,9 +52,8 @@ class StepWriter {
     std::string text;
     // Late stages go first, so that what they read is dead before its successor needs a register.
     auto order = std::ranges::to<std::vector>(std::views::iota(0, static_cast<int>(nodes_.size())));
-    std::ranges::stable_sort(order, {}, [&](int node) {
-      return stages_[node] == timeless ? timeless : -stages_[node];
-    });
+    std::ranges::stable_sort(
+        order, {}, [&](int node) { return stages_[node] == timeless ? timeless : -stages_[node]; });
     for (const int node : order) {
       if (is_needed_[node]) text += statement(node);
     }
@@ -127,7 +127,8 @@ class StepWriter {
     if (node.kind == Node::Kind::number) return literal(node.number, scheme_->type);
     if (node.kind == Node::Kind::call) {
       std::vector<std::string> operands;
-      for (const int operand : node.operands) operands.push_back(value_at(operand, stages_[number]));
+      for (const int operand : node.operands)
+        operands.push_back(value_at(operand, stages_[number]));
       return fmt::format("{}({})", node.function, fmt::join(operands, ", "));
     }
     const int place = scheme_->places[node.index];
@@ -166,8 +167,9 @@ std::string looped_tables(const Scheme& scheme) {
       weights += literal(weight, scheme.type) + ',';
       offsets += fmt::format("{{{}}},", fmt::join(scheme.along_kernel_axes(offset), ","));
     }
-    text += fmt::format("constant {0} weights{1}[] = {{{2}}};\nconstant char offsets{1}[][3] = {{{3}}};\n",
-                        needs_double(scheme.type) ? "double" : "float", number, weights, offsets);
+    text += fmt::format(
+        "constant {0} weights{1}[] = {{{2}}};\nconstant char offsets{1}[][3] = {{{3}}};\n",
+        needs_double(scheme.type) ? "double" : "float", number, weights, offsets);
   }
   return text;
 }
@@ -175,7 +177,8 @@ std::string looped_tables(const Scheme& scheme) {
 }  // namespace
 
 Effort effort_of(const Scheme& scheme) {
-  constexpr std::array<std::string_view, 7> slow = {"cos", "exp", "log", "over", "sin", "sqrt", "tanh"};
+  constexpr std::array<std::string_view, 7> slow = {"cos", "exp",  "log", "over",
+                                                    "sin", "sqrt", "tanh"};
   Effort effort;
   for (const Node& node : scheme.formula->nodes) {
     if (reads_grid(scheme, node)) ++effort.loads;

@@ -50,7 +50,8 @@ inline Sizes tiles_in(const Pass& pass, const Sizes& tile) {
 /// A tile with its halo, at most: `with_halo` in pass.cl, one reach beyond closed faces.
 Sizes with_halo(const Scheme& scheme, Sizes tile, Index steps, int wrapping_axes);
 
-/// Lengths that cut `size` into about equal parts, longest first: multiples of `unit`, or all of it.
+/// Lengths that cut `size` into about equal parts, longest first: multiples of `unit`, or all of
+/// it.
 std::vector<Index> tile_lengths(Index size, Index unit);
 
 /// The tile for which `time_with` is least, and that time.
