@@ -141,7 +141,7 @@ Case parse_placement(const std::string& name, const std::vector<std::string>& pa
   }
   Case parsed{.name = name, .family = parts[0], .type = parts[1], .count = 3072};
   for (std::size_t at = 2; at < parts.size(); ++at) {
-    if (parts[at].find('=') == std::string::npos) {
+    if (!parts[at].contains('=')) {
       parsed.seed = number(parts[at], 0);
     } else {
       set_option(parsed, parts[at]);

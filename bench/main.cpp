@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <CLI/CLI.hpp>
+#include <iostream>
 #include <optional>
 
 #include "base/text.hpp"
@@ -150,7 +151,7 @@ int main(int argc, char** argv) {
   try {
     return bench::run(argc, argv);
   } catch (const std::exception& error) {
-    std::fprintf(stderr, "weft-bench: %s\n", error.what());
+    std::cerr << "weft-bench: " << error.what() << '\n';
     return 1;
   }
 }

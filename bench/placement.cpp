@@ -21,7 +21,7 @@ constexpr int usual_blocks = 3072;
 BlockMesh box_of(const std::array<int, 3>& extents, std::uint64_t seed) {
   BlockMesh mesh{extents[0] * extents[1] * extents[2]};
   std::vector<int> names(mesh.blocks);
-  std::iota(names.begin(), names.end(), 0);
+  std::ranges::iota(names, 0);
   std::mt19937_64 random(seed);
   std::ranges::shuffle(names, random);
   for (int block = 0; block < mesh.blocks; ++block) {

@@ -19,8 +19,7 @@ Contenders<T> contenders_for(const Problem<T>& problem, const Bench& bench) {
   if (!bench.peers) return contenders;
   if (bench.on_cpu()) add_cpu_peers(problem, contenders);
 #ifdef HAVE_CUBLAS
-  if (bench.device().name.find("NVIDIA") != std::string::npos)
-    add_nvidia_peers(problem, contenders);
+  if (bench.device().name.contains("NVIDIA")) add_nvidia_peers(problem, contenders);
 #endif
 #ifdef HAVE_CLBLAST
 
@@ -138,6 +137,7 @@ std::vector<Measurement> measure(const Case& task, const Bench& bench) {
   if (task.family == "shell") return measure_shell(task, bench.contexts, bench.peers);
   if (task.family == "graph" || task.family == "placement") {
     std::vector<Measurement> rows;
+    rows.reserve(bench.contexts.size());
     for (const weft::Context& context : bench.contexts)
       rows.push_back(
           (task.family == "graph" ? measure_graph : measure_placement)(task, context, bench.peers));

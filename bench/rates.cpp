@@ -74,7 +74,7 @@ double peak_rate(const weft::Context& context, bool on_cpu, std::string_view typ
 }  // namespace
 
 bool is_h100(const weft::DeviceDescription& device) {
-  return device.name.find("H100 80GB HBM3") != std::string::npos;
+  return device.name.contains("H100 80GB HBM3");
 }
 
 Rates measure_rates(const weft::Context& context) {

@@ -47,7 +47,7 @@ SparseProblem<T> make_sparse_problem(const Case& task) {
                            reference::random_values<T>(task.count * csr.size(), random),
                            reference::random_values<T>(task.count * csr.shape.rows, random),
                            std::vector<int>(csr.shape.cols)};
-  std::iota(problem.places.begin(), problem.places.end(), 0);
+  std::ranges::iota(problem.places, 0);
   for (Index entry = 0; entry < task.count; ++entry) {
     csr.for_each([&](Index row, Index col, Index at) {
       T& value = problem.values[entry * csr.size() + at];
@@ -207,7 +207,7 @@ std::vector<Measurement> measure_sparse(const Case& task, const Bench& bench) {
   const bool has_peers = bench.peers && task.family == "sparse_qr";
   std::vector<double> scratch;
 #ifdef HAVE_CUBLAS
-  if (has_peers && rows >= cols && bench.device().name.find("NVIDIA") != std::string::npos)
+  if (has_peers && rows >= cols && bench.device().name.contains("NVIDIA"))
     scratch = add_cusolver(problem, contenders);
 #endif
   if (has_peers && rows >= cols && bench.on_cpu()) add_sparse_cpu_peers(problem, contenders);

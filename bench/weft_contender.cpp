@@ -168,7 +168,7 @@ Contender<T> on_host_arrays(const Problem<T>& problem, const weft::Context& cont
   const auto place = [&](const std::vector<T>& values) {
     std::shared_ptr<void> owner;
     std::span<T> array;
-    const auto keep = [&](auto made) {
+    const auto keep = [&](const auto& made) {
       std::ranges::copy(values, made->begin());
       array = *made;
       owner = made;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <future>
+#include <iostream>
 #include <random>
 #include <weft/weft.hpp>
 
@@ -76,6 +77,6 @@ int main() try {
              moved.bytes_to_host, moved.bytes_between_devices);
   return worst < 1e-3 ? 0 : 1;
 } catch (const std::exception& error) {
-  std::fprintf(stderr, "chain: %s\n", error.what());
+  std::cerr << "chain: " << error.what() << '\n';
   return 1;
 }

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <iostream>
 #include <random>
 #include <weft/weft.hpp>
 
@@ -134,6 +135,6 @@ int main() try {
   if (context.devices().size() > 1) return equalise(context, qr, sent, 2) ? 0 : 1;
   std::puts("Name two devices in WEFT_DEVICES to give each equaliser its own.");
 } catch (const std::exception& error) {
-  std::fprintf(stderr, "equalisers: %s\n", error.what());
+  std::cerr << "equalisers: " << error.what() << '\n';
   return 1;
 }

@@ -1,5 +1,6 @@
 // A heater inside an insulated block that stands on a cold plate, stepped until it is steady.
 // Writes heat.png, a cut through the block.
+#include <iostream>
 #include <weft/weft.hpp>
 
 #include "picture.hpp"
@@ -68,6 +69,6 @@ int main() try {
   draw(temperatures, weft::maximum(u).to_host()[0]);
   return is_right ? 0 : 1;
 } catch (const std::exception& error) {
-  std::fprintf(stderr, "heat: %s\n", error.what());
+  std::cerr << "heat: " << error.what() << '\n';
   return 1;
 }

@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <iostream>
 #include <numeric>
 #include <random>
 #include <weft/weft.hpp>
@@ -27,7 +28,7 @@ kernel void scatter(global const int* table, int pattern, int amount, global int
 int main() try {
   std::mt19937 random(1);
   std::vector<int> places(block_size);
-  std::iota(places.begin(), places.end(), 0);
+  std::ranges::iota(places, 0);
   std::ranges::shuffle(places, random);
   std::vector<int> expected(std::size_t{blocks} * block_size);
 
@@ -58,6 +59,6 @@ int main() try {
              moved.bytes_to_host);
   return is_right ? 0 : 1;
 } catch (const std::exception& error) {
-  std::fprintf(stderr, "shared_table: %s\n", error.what());
+  std::cerr << "shared_table: " << error.what() << '\n';
   return 1;
 }

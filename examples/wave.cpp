@@ -1,4 +1,5 @@
 // A pulse in three layers of rock, by the acoustic wave equation of order 8. Writes wave.png.
+#include <iostream>
 #include <weft/weft.hpp>
 
 #include "picture.hpp"
@@ -73,6 +74,6 @@ int main() try {
   draw(u.to_host());
   return is_right ? 0 : 1;
 } catch (const std::exception& error) {
-  std::fprintf(stderr, "wave: %s\n", error.what());
+  std::cerr << "wave: " << error.what() << '\n';
   return 1;
 }

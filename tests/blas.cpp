@@ -20,7 +20,7 @@ bool is_inside(const Trial& trial, Index row, Index col) {
 template <class T>
 Operand<T> operand(const weft::Context& context, const Trial& trial, int number, int rows, int cols,
                    bool is_read = true, const typename Operand<T>::Edit& edit = {}) {
-  using Fill = typename Operand<T>::Fill;
+  using Fill = Operand<T>::Fill;
   return {context,
           trial.shapes(rows, cols),
           trial.packing,
@@ -94,8 +94,8 @@ void check_syrk(const weft::Context& context, const Trial& trial) {
   c.read_back([&](Index row, Index col) { return is_inside(trial, row, col); });
   CHECK(worst_of(trial.count(), [&](Index i) {
           const auto now = c.after(i);
-          for (Index d = 0; hermitian && d < now.rows; ++d) {
-            if (now(d, d).imag() != 0) return 2.0;
+          for (Index d = 0; d < now.rows; ++d) {
+            if (hermitian && now(d, d).imag() != 0) return 2.0;
           }
           return reference::gemm_error(alpha, a.before(i), a.before(i).turned(hermitian), beta,
                                        c.before(i).as(structure, trial.has(0)),

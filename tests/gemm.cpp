@@ -7,7 +7,7 @@ namespace {
 /// Option 0 reads C. Returns the launches.
 template <class T>
 Index check_gemm(const weft::Context& context, const Trial& trial) {
-  using Fill = typename Operand<T>::Fill;
+  using Fill = Operand<T>::Fill;
   INFO(trial.name());
   const T alpha = reference::make_scalar<T>(0.7, -0.4);
   const T beta = trial.has(0) ? reference::make_scalar<T>(-1.3, 0.2) : T{};

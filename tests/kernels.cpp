@@ -21,7 +21,7 @@ using weft::update;
 weft::Kernel portable_kernel(const weft::Context& context, const std::string& source) {
   weft::Kernel kernel = context.kernel(source, "k");
 #ifdef HAVE_CUDA
-  if (source.find('\r') == std::string::npos) {
+  if (!source.contains('\r')) {
     weft::backend::cuda::compile(weft::jit::translate({source, "k"}, weft::backend::Api::cuda), 75);
   }
 #endif
@@ -81,7 +81,7 @@ TEST_SUITE("kernels") {
           atomic_max(totals + 1, get_global_size(0));
         })");
       std::vector<int> values(96);
-      std::iota(values.begin(), values.end(), 1);
+      std::ranges::iota(values, 1);
       const auto in = context.buffer<int>(values);
       for (const weft::Range& range : {weft::Range(96), weft::Range(96).in_groups_of(48)}) {
         const auto totals = context.buffer<int>(std::vector{0, 0});
@@ -222,8 +222,8 @@ TEST_SUITE("kernels") {
         const std::string log = error.what();
         INFO(log);
         CHECK(error.code() == ErrorCode::compile_failed);
-        CHECK(log.find("missing") != std::string::npos);
-        CHECK((log.find(":5:") != std::string::npos || log.find("(5)") != std::string::npos));
+        CHECK(log.contains("missing"));
+        CHECK((log.contains(":5:") || log.contains("(5)")));
       }
     });
   }

@@ -8,7 +8,7 @@ using reference::RealOf;
 template <class T>
 Operand<T> operand(const weft::Context& context, const Trial& trial, int number,
                    bool is_read = true) {
-  using Fill = typename Operand<T>::Fill;
+  using Fill = Operand<T>::Fill;
   return {context, trial.shapes(0, 1), trial.packing, trial.layouts[number],
           is_read ? Fill::random : Fill::poison};
 }

@@ -32,7 +32,7 @@ bool lacks_rank(const Csr& csr, const std::vector<std::complex<double>>& values)
 template <class T>
 void check_perturbed(const weft::Context& context, const Csr& csr,
                      const std::vector<std::complex<double>>& given, bool is_deficient) {
-  using Fill = typename Operand<T>::Fill;
+  using Fill = Operand<T>::Fill;
   if (!can_run<T>(context)) return;
   constexpr Index count = 19;
   const Shape shape(csr.size(), 1);

@@ -85,10 +85,10 @@ TEST_SUITE("mesh") {
     struct sigaction old{};
     sigaction(SIGTERM, &own, &old);
     std::srand(7);
-    const int expected = std::rand();
+    const int expected = std::rand();  // NOLINT(misc-predictable-rand)
     std::srand(7);
     context.record([&] { line.step(); });
-    CHECK(std::rand() == expected);
+    CHECK(std::rand() == expected);  // NOLINT(misc-predictable-rand)
     sigaction(SIGTERM, &old, &own);
     CHECK((own.sa_flags & SA_SIGINFO) != 0);
   }

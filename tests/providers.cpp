@@ -21,7 +21,7 @@ bool calls_library(const std::string& selector, Provider provider, Index size) {
     const weft::Context context(std::make_shared<weft::detail::Runtime>(
         std::move(devices), weft::detail::Settings{.trace_path = path, .provider = provider}));
     for (int round = 0; round < 8 && can_run<T>(context); ++round) {
-      using Fill = typename Operand<T>::Fill;
+      using Fill = Operand<T>::Fill;
       const bool replays = round % 4 == 3;
       const T alpha = reference::make_scalar<T>(0.7, -0.4);
       const T beta = round % 2 == 1 ? reference::make_scalar<T>(-1.3, 0.2) : T{};
@@ -44,7 +44,7 @@ bool calls_library(const std::string& selector, Provider provider, Index size) {
     }
   }
 
-  return !library.empty() && contents(path).find(library + " gemm") != std::string::npos;
+  return !library.empty() && contents(path).contains(library + " gemm");
 }
 
 template <class T>

@@ -9,7 +9,7 @@ using weft::Side;
 /// Option 0 has Q on the right, and option 1 forms it instead.
 template <class T>
 void check_qr(const weft::Context& context, Trial trial) {
-  using Fill = typename Operand<T>::Fill;
+  using Fill = Operand<T>::Fill;
   Operand<T> a(context, trial.shapes(0, 1), trial.packing, trial.layouts[0], Fill::random);
   const weft::Qr<T> qr = weft::qr(a.view());
   a.read_back();
@@ -77,7 +77,7 @@ double distance_from_lapack(reference::Matrix<T> a, reference::Matrix<T> b,
 /// With option 0 it solves from factors: of A's adjoint, if the first entry is wide.
 template <class T>
 void check_lstsq(const weft::Context& context, Trial trial) {
-  using Fill = typename Operand<T>::Fill;
+  using Fill = Operand<T>::Fill;
   const bool is_wide = trial.sizes[0][0] < trial.sizes[0][1];
   for (auto& size : trial.sizes) {
     if (trial.has(0) && (size[0] < size[1]) != is_wide) std::swap(size[0], size[1]);

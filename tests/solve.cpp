@@ -154,7 +154,7 @@ TEST_SUITE("solve") {
   TEST_CASE("pivots that count from 0 are flagged") {
     for (const int n : {3, 40}) {
       Codes pivots(n);
-      std::iota(pivots.begin(), pivots.end(), 0);
+      std::ranges::iota(pivots, 0);
       const auto factors = context().batch<float>(1, {n, n}, random_values<float>(Index{n} * n));
       const auto x = context().batch<float>(1, {n, 1}, random_values<float>(n));
       weft::solve(weft::Lu(factors, context().buffer<std::int32_t>(pivots)), x);

@@ -68,7 +68,7 @@ void for_each_sparse_trial(const auto& check) {
 template <class T>
 void check_sparse(const weft::Context& context, const SparseTrial& trial, const Operand<T>& values,
                   const auto& solve) {
-  using Fill = typename Operand<T>::Fill;
+  using Fill = Operand<T>::Fill;
   const auto [rows, cols] = trial.csr.shape;
   Operand<T> b(context, trial.count, {rows, trial.sides}, random_layout(), Fill::random);
   Operand<T> separate(context, trial.count, {cols, trial.sides}, random_layout(), Fill::poison);
@@ -136,7 +136,7 @@ TEST_SUITE("sparse") {
   }
 
   TEST_CASE_TEMPLATE("sparse products", T, ALL_SCALARS) {
-    using Fill = typename Operand<T>::Fill;
+    using Fill = Operand<T>::Fill;
     for_each_sparse_trial<T>([](const auto& context, const SparseTrial& trial, const auto& qr) {
       const auto [rows, cols] = trial.csr.shape;
       const T alpha = draw(0, 5) == 0 ? T{} : reference::make_scalar<T>(-1.5, 0.5);
@@ -224,7 +224,7 @@ TEST_SUITE("sparse") {
 
   TEST_CASE("65,536 systems, and one with 600,000 right-hand sides") {
     std::vector<float> all(2 * 65536);
-    std::iota(all.begin(), all.end(), 1.F);
+    std::ranges::iota(all, 1.F);
     const Ones<float> many(context(), diagonal, all);
     many.solve();
     CHECK(std::ranges::equal(many.x.to_host(), all, [](float x, float a) { return x == 1 / a; }));

@@ -97,9 +97,9 @@ TEST_SUITE("trace") {
     CHECK(dot.starts_with("digraph weft {"));
     CHECK(dot.ends_with("}\n"));
     for (int node = 1; node < 7; ++node)
-      CHECK(dot.find(fmt::format("n{} -> n{};", node, node + 1)) != std::string::npos);
-    CHECK(dot.find(R"(n2 [label="twice\ndevice 0\ndir\\a \"b\" &amp; )") != std::string::npos);
-    CHECK(dot.find("download of 3.9 KiB") != std::string::npos);
+      CHECK(dot.contains(fmt::format("n{} -> n{};", node, node + 1)));
+    CHECK(dot.contains(R"(n2 [label="twice\ndevice 0\ndir\\a \"b\" &amp; )"));
+    CHECK(dot.contains("download of 3.9 KiB"));
   }
 
   TEST_CASE("a file that can't be written is refused at the start") {

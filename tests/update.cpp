@@ -79,7 +79,7 @@ void check_random_update(const weft::Context& context, const Extents& extents, I
       random_expression<T>(extents.dimensions, radius, static_cast<int>(draw(0, 2)));
   const std::string text = fmt::format("f0' = {}\nf1' = {}\nunused = f2", first.text, second.text);
   INFO(text, " on ", extents.cells[0], " x ", extents.cells[1], " x ", extents.cells[2]);
-  const Index periodic = draw(0, 7) & draw(0, 7);
+  const Index periodic = random_periodic_axes();
   System<T> system(
       context, extents,
       {random_boundaries(periodic), random_boundaries(periodic), random_boundaries(periodic)},
@@ -104,6 +104,7 @@ std::vector<float> result_of(std::string_view equations) {
 }
 
 struct DecimalComma : std::numpunct<char> {
+ protected:
   char do_decimal_point() const override { return ','; }
   std::string do_grouping() const override { return "\3"; }
 };

@@ -60,9 +60,9 @@ Contender<T> on_arrays(const char* name, const std::shared_ptr<Arrays<T>>& array
     call(*arrays);
     finish();
   };
-  return {name, [arrays] { arrays->reset(); }, run,
+  return {name, [arrays] { (*arrays).reset(); }, run,
           [arrays, run] {
-            arrays->reset();
+            (*arrays).reset();
             run();
             return Result<T>{arrays->out.to_host(), arrays->pivots.to_host(),
                              arrays->taus.to_host()};

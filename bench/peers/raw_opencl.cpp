@@ -15,7 +15,7 @@ const cl::CommandQueue& queue_on(const std::string& name) {
     std::vector<cl::Device> devices;
     platform.getDevices(CL_DEVICE_TYPE_ALL, &devices);
     for (const cl::Device& device : devices) {
-      if (device.getInfo<CL_DEVICE_NAME>().find(name) == std::string::npos) continue;
+      if (!device.getInfo<CL_DEVICE_NAME>().contains(name)) continue;
       return queues[name] = cl::CommandQueue(cl::Context(device), device);
     }
   }

@@ -104,7 +104,7 @@ class EigenSolver {
 
 template <class Solver, class T>
 Contender<T> loop_over(const char* name, const SparseProblem<T>& problem, bool reorders) {
-  using Own = typename Solver::Own;
+  using Own = Solver::Own;
   struct Loop {
     std::vector<typename Solver::Matrix> matrices;
     std::vector<Own> b, x;

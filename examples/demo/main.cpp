@@ -8,6 +8,7 @@
 #include <chrono>
 #include <cmath>
 #include <cstdlib>
+#include <iostream>
 
 #include "../picture.hpp"
 #include "simulation.hpp"
@@ -132,7 +133,7 @@ int main(int argc, char** argv) {
   try {
     return demo::run(argc, argv);
   } catch (const std::exception& error) {
-    std::fprintf(stderr, "\ndemo: %s\n", error.what());
+    std::cerr << "\ndemo: " << error.what() << '\n';
     return 1;
   }
 }

@@ -2,6 +2,7 @@
 #include <CLI/CLI.hpp>
 #include <chrono>
 #include <cmath>
+#include <iostream>
 #include <numbers>
 
 #include "../picture.hpp"
@@ -69,10 +70,10 @@ void write_placement(const Mesh& mesh, const Solver& solver, const std::string& 
   constexpr int side = 400;
   write_picture(path, 2 * side, side, [&](int column, int row) {
     const double sign = column < side ? 1 : -1;
-    const double x = (2.1 * (column % side) / side - 1.05) * outer_radius / std::sqrt(2);
+    const double x = (2.1 * (column % side) / side - 1.05) * outer_radius / std::numbers::sqrt2;
     const double y = (1.05 - 2.1 * row / side) * outer_radius / std::sqrt(6);
     for (int depth = side; depth > -side; --depth) {
-      const double z = depth * outer_radius / side / std::sqrt(3);
+      const double z = depth * outer_radius / side / std::numbers::sqrt3;
       const Vector seen = {z + x - y, z - x - y, z + 2 * y};
       const double radius = std::sqrt(2 * x * x + 6 * y * y + 3 * z * z);
       if (radius < inner_radius || radius > outer_radius || std::ranges::min(seen) > 0) continue;
@@ -137,7 +138,7 @@ int main(int argc, char** argv) {
   try {
     return shell::run(argc, argv);
   } catch (const std::exception& error) {
-    std::fprintf(stderr, "shell: %s\n", error.what());
+    std::cerr << "shell: " << error.what() << '\n';
     return 1;
   }
 }

@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <iostream>
 #include <weft/weft.hpp>
 
 #include "matrix_market.hpp"
@@ -65,6 +66,6 @@ int main(int argc, char** argv) try {
   a.is_complex || b.is_complex ? solve_and_print<std::complex<double>>(a, b)
                                : solve_and_print<double>(a, b);
 } catch (const std::exception& error) {
-  std::fprintf(stderr, "solve_mtx: %s\n", error.what());
+  std::cerr << "solve_mtx: " << error.what() << '\n';
   return 1;
 }

@@ -58,7 +58,8 @@ std::string strict_text(std::istream& file) {
   std::ranges::transform(banner, banner.begin(), [](unsigned char c) { return std::tolower(c); });
   std::smatch kind;
   Lines lines(file);
-  if (!std::regex_search(banner = banner.substr(0, 200), kind,
+  banner = banner.substr(0, 200);
+  if (!std::regex_search(banner, kind,
                          std::regex(R"(%%matrixmarket\s+matrix\s+(coordinate|array)\s+)"
                                     R"((real|integer|complex|pattern)\s+)"
                                     R"((general|symmetric|skew-symmetric|hermitian))")))

@@ -21,7 +21,7 @@ std::string_view trimmed(std::string_view text) {
 std::string folded(std::string_view text) {
   std::string result;
   for (const char letter : text) {
-    if (white_space.find(letter) != std::string_view::npos) continue;
+    if (white_space.contains(letter)) continue;
     // Not std::tolower: a Turkish locale would change the I of NVIDIA.
     result += letter >= 'A' && letter <= 'Z' ? static_cast<char>(letter - 'A' + 'a') : letter;
   }

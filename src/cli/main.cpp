@@ -2,7 +2,7 @@
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
-#include <cstdio>
+#include <iostream>
 
 #include "weft/device.hpp"
 #include "weft/error.hpp"
@@ -39,7 +39,7 @@ int main(int argc, char** argv) {
   try {
     return run(argc, argv);
   } catch (const std::exception& error) {
-    std::fprintf(stderr, "weft: %s\n", error.what());
+    std::cerr << "weft: " << error.what() << '\n';
     return 1;
   }
 }

@@ -36,7 +36,7 @@ void Pipes::copy(const backend::Copy& copy) {
     on_device({copy.from, staged, copy.extents});
     on_host({staged, copy.to, copy.extents});
   }
-  const std::lock_guard lock(mutex_);
+  const std::scoped_lock lock(mutex_);
   idle_.push_back(std::move(pipe));
 }
 

@@ -15,7 +15,7 @@ std::shared_ptr<TraceFile> TraceFile::open(const std::string& path, Format forma
   // Kept to the end, so that a later context adds to the file.
   static auto& files = *new std::map<std::string, std::shared_ptr<TraceFile>>;
   static std::mutex mutex;
-  const std::lock_guard lock(mutex);
+  const std::scoped_lock lock(mutex);
   std::shared_ptr<TraceFile>& known = files[path];
   if (!known) {
     auto made = std::make_shared<TraceFile>(path, format);
@@ -37,13 +37,13 @@ TraceFile::TraceFile(const std::string& path, Format format)
 }
 
 void TraceFile::append(std::string_view record) {
-  const std::lock_guard lock(mutex_);
+  const std::scoped_lock lock(mutex_);
   if (!std::exchange(is_empty_, false)) file_ << format_.separator;
   file_ << record;
 }
 
 void TraceFile::flush() {
-  const std::lock_guard lock(mutex_);
+  const std::scoped_lock lock(mutex_);
   const auto end = file_.tellp();
   file_ << format_.trailer << std::flush;
   file_.seekp(end);

@@ -102,7 +102,7 @@ Tracer::Id Tracer::submitted(const Operation& operation, std::span<const Positio
     if (const auto earlier = id_at(position)) after.push_back(*earlier);
   }
   std::ranges::sort(after);
-  after.erase(std::unique(after.begin(), after.end()), after.end());
+  after.erase(std::ranges::unique(after).begin(), after.end());
   const auto* copy = std::get_if<backend::Copy>(&operation.work);
   nodes_.push_back(
       {name_of(operation), operation.call, copy != nullptr ? copy->bytes() : 0, std::move(after)});

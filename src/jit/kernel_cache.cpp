@@ -63,13 +63,13 @@ backend::Kernel& KernelCache::product(detail::ElementType type) {
   const std::string& library = device_->info.library;
   const std::string key = library + static_cast<char>(type.kind) + static_cast<char>(type.bytes);
   if (backend::Kernel* known = find(key)) return *known;
-  const std::lock_guard turn(turn_for(key));
+  const std::scoped_lock turn(turn_for(key));
   if (backend::Kernel* known = find(key)) return *known;
   const double start = backend::now();
   std::unique_ptr<backend::Kernel> kernel = device_->load_product(type);
   kernel->name = library + " gemm";
   on_compile_(kernel->name, {start, backend::now()});
-  const std::lock_guard lock(mutex_);
+  const std::scoped_lock lock(mutex_);
   return *kernels_.emplace(key, std::move(kernel)).first->second;
 }
 
@@ -93,14 +93,14 @@ backend::Kernel* KernelCache::find(const std::string& key) {
 backend::Kernel& KernelCache::load(const std::string& key, const Source& source) {
   const std::string text = translate(source, device_->info.api);
   const std::string disk_key = device_->info.compiler + '\n' + text;
-  const std::lock_guard turn(turn_for(disk_key));
+  const std::scoped_lock turn(turn_for(disk_key));
   if (backend::Kernel* known = find(key)) return *known;
 
   std::unique_ptr<backend::Kernel> kernel;
   if (const auto binary = disk_.load(disk_key)) {
     try {
       kernel = device_->load(*binary, entry_name(source.name));
-    } catch (const Error&) {
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch)
       // The driver no longer takes its own binary, so the entry is stale.
     }
   }
@@ -112,7 +112,7 @@ backend::Kernel& KernelCache::load(const std::string& key, const Source& source)
     disk_.store(disk_key, binary);
   }
   kernel->name = source.name;
-  const std::lock_guard lock(mutex_);
+  const std::scoped_lock lock(mutex_);
   sources_[kernel.get()] = source;
   return *kernels_.emplace(key, std::move(kernel)).first->second;
 }

@@ -107,7 +107,7 @@ Aliases::Aliases(const Tokens& tokens) {
 }
 
 void Aliases::define(std::string_view name, std::vector<Token> meaning) {
-  const bool names_itself = std::ranges::count(meaning, name, &Token::text) != 0;
+  const bool names_itself = std::ranges::contains(meaning, name, &Token::text);
   const auto [known, is_new] = meanings_.try_emplace(name, std::move(meaning));
   if (!is_new || names_itself) known->second.reset();
 }

@@ -113,7 +113,7 @@ void check_subset(const Tokens& tokens) {
 bool sees_groups(const Tokens& tokens) {
   for (std::size_t index = 0; index < tokens.size(); ++index) {
     const Token& token = tokens[index];
-    if (token.is_qualifier("local") || token.text.find("_group_") != std::string_view::npos ||
+    if (token.is_qualifier("local") || token.text.contains("_group_") ||
         token.is_any(
             {"barrier", "get_local_id", "get_local_size", "get_num_groups", "get_global_size"})) {
       return true;

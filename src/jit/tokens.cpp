@@ -33,8 +33,7 @@ std::size_t gap(std::string_view rest) {
 
 std::size_t number_length(std::string_view rest) {
   const auto is_exponent_sign = [&](std::size_t at) {
-    return (rest[at] == '+' || rest[at] == '-') &&
-           std::string_view("eEpP").find(rest[at - 1]) != std::string_view::npos;
+    return (rest[at] == '+' || rest[at] == '-') && std::string_view("eEpP").contains(rest[at - 1]);
   };
   std::size_t at = 1;
   while (at < rest.size() && (is_word(rest[at]) || rest[at] == '.' || is_exponent_sign(at))) ++at;

@@ -38,7 +38,7 @@ std::vector<Share> follow(Runtime& runtime, const BatchView& view, std::span<con
       is_fragmented(view, all) ? storage.geometry.region(span_of(view, all)) : region_of(view);
   const Whereabouts found = runtime.whereabouts(storage, region);
   if (found.device == host) return shares;
-  if ((found.is_whole || is_scattered(view)) && std::ranges::count(devices, found.device) != 0)
+  if ((found.is_whole || is_scattered(view)) && std::ranges::contains(devices, found.device))
     return {{found.device, {0, view.count}}};
   if (is_scattered(view)) return shares;
   Index at_home = 0;

@@ -37,7 +37,7 @@ void Check::take() {
 }
 
 void Check::renew() {
-  const std::lock_guard lock(mutex_);
+  const std::scoped_lock lock(mutex_);
   const auto old = std::exchange(state_, std::make_shared<CheckState>());
   state_->call = old->call;
   state_->wording = old->wording;
@@ -45,7 +45,7 @@ void Check::renew() {
 }
 
 std::shared_ptr<CheckState> Check::state() {
-  const std::lock_guard lock(mutex_);
+  const std::scoped_lock lock(mutex_);
   return state_;
 }
 

@@ -22,14 +22,14 @@ class ExitGuard {
   ExitGuard(const ExitGuard&) = delete;
   ExitGuard& operator=(const ExitGuard&) = delete;
   ~ExitGuard() {
-    const std::lock_guard lock(mutex);
+    const std::scoped_lock lock(mutex);
     for (const auto& watched : runtimes()) {
       if (const auto runtime = watched.lock()) runtime->drain();
     }
   }
 
   static void watch(const std::shared_ptr<detail::Runtime>& runtime) {
-    const std::lock_guard lock(mutex);
+    const std::scoped_lock lock(mutex);
     std::erase_if(runtimes(), [](const auto& watched) { return watched.expired(); });
     runtimes().push_back(runtime);
   }

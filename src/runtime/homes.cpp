@@ -89,7 +89,7 @@ int Runtime::take_turn(std::span<const int> twins, double work, bool in_runs) {
   const Lock lock(mutex_);
   const auto load = [&](int device) { return turns_taken_[device]; };
   const int idlest = std::ranges::min(twins, {}, load);
-  const bool goes_on = in_runs && std::ranges::count(twins, last_turn_) != 0 &&
+  const bool goes_on = in_runs && std::ranges::contains(twins, last_turn_) &&
                        load(last_turn_) - load(idlest) <= std::min(load(idlest) / 2, longest_lead);
   if (!goes_on) last_turn_ = idlest;
   turns_taken_[last_turn_] += work;

@@ -20,7 +20,9 @@ struct Sides {
     if (low == nullptr) return all;
     return high == nullptr ? low[entry] : low[entry] + Index{high[entry]} * 65536;
   }
-  Sides from(Index entry) const { return {low + entry, high == nullptr ? high : high + entry}; }
+  Sides from(Index entry) const {
+    return {low == nullptr ? low : low + entry, high == nullptr ? high : high + entry, all};
+  }
   bool is_narrow() const { return low != nullptr && high == nullptr; }
 
   const std::uint16_t* low = nullptr;

@@ -18,7 +18,7 @@ StorageHandle::StorageHandle(std::shared_ptr<Runtime> runtime, ElementType type,
 
 StorageHandle::~StorageHandle() {
   if (!runtime_->partials_.empty()) {
-    const std::lock_guard guard(runtime_->partials_mutex_);
+    const std::scoped_lock guard(runtime_->partials_mutex_);
     runtime_->partials_.drop(*storage_);
   }
   Lock lock(runtime_->mutex_);

@@ -117,7 +117,7 @@ bool coincide(const BatchView& view, Index first, Index second) {
 
 Arrangement arrangement_of(const BatchView& view) {
   Arrangement found{.order = std::vector<Index>(view.count)};
-  std::iota(found.order.begin(), found.order.end(), 0);
+  std::ranges::iota(found.order, 0);
   std::ranges::stable_sort(found.order, {}, [&](Index entry) { return place_of(view, entry); });
   Index elements = 0;
   Index reached = 0;

@@ -89,7 +89,7 @@ Offers matching(const backend::Discovery& backend, std::string_view wanted) {
   }
   std::erase_if(offers, [&](const auto* offer) {
     const DeviceDescription& device = description_of(offer);
-    return folded(device.name + "\x01" + device.platform).find(wanted) == std::string::npos;
+    return !folded(device.name + "\x01" + device.platform).contains(wanted);
   });
   return offers;
 }

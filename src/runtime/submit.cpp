@@ -8,7 +8,7 @@ namespace weft::detail {
 
 bool Runtime::accumulates(std::span<const Task> tasks) const {
   return device_count() > 1 && tasks.size() == 1 && tasks.front().device != host &&
-         std::ranges::count(tasks.front().uses, Mode::accumulate, &Use::mode) != 0;
+         std::ranges::contains(tasks.front().uses, Mode::accumulate, &Use::mode);
 }
 
 /// Calls `rewrite`, which must bear being called again. A host task may need `partials_mutex_`, so
@@ -17,7 +17,7 @@ void Runtime::with_partials(const Call& call, TicketSet& work,
                             const std::function<void(const Partials::Emit&)>& rewrite) {
   for (bool can_wait = true;;) {
     try {
-      const std::lock_guard guard(partials_mutex_);
+      const std::scoped_lock guard(partials_mutex_);
       return rewrite([&](const Task& task) {
         Lock lock(mutex_);
         if (can_wait) find_replicas(task.uses, task.device, call, false);

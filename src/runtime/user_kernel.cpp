@@ -279,7 +279,8 @@ std::string described(const Extent& extent) {
       fail(ErrorCode::invalid_argument, "groups of {} don't divide the range {}",
            described(launch.group), described(range.items));
     }
-    if (group > info.max_group_extents[axis] || (size *= group) > limit) {
+    size *= std::min(group, limit + 1);
+    if (group > info.max_group_extents[axis] || size > limit) {
       fail(ErrorCode::unsupported, "groups of {} are too large: {} takes {} work-items, within {}",
            described(launch.group), info.description.name, limit,
            described(info.max_group_extents));

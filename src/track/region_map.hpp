@@ -21,7 +21,7 @@ class RegionMap {
   /// Calls `visitor(part, value)` for each piece that meets `box`, cut to it, in memory order.
   template <class Visitor>
   void visit(const Box& box, const Visitor& visitor) const {
-    if (const Inner* only = std::get_if<Inner>(&content_)) return visit_inner(*only, box, visitor);
+    if (const auto* only = std::get_if<Inner>(&content_)) return visit_inner(*only, box, visitor);
     const Runs& runs = std::get<Runs>(content_);
     Box part = box;
     for (auto run = run_at(runs, box[Axis].begin);
@@ -47,7 +47,7 @@ class RegionMap {
 
   /// The value of the piece that is exactly `box`, or null.
   Value* exactly(const Box& box) {
-    Inner* inner = std::get_if<Inner>(&content_);
+    auto* inner = std::get_if<Inner>(&content_);
     if (inner == nullptr) {
       inner = run_over(box[Axis]);
     } else if (box[Axis].size() != end_) {
@@ -91,7 +91,7 @@ class RegionMap {
   }
 
   Runs& as_runs() {
-    if (Inner* only = std::get_if<Inner>(&content_)) {
+    if (auto* only = std::get_if<Inner>(&content_)) {
       Runs runs;
       runs.emplace(0, std::move(*only));
       content_ = std::move(runs);
@@ -110,14 +110,14 @@ class RegionMap {
   }
 
   /// Makes a run begin at `point`.
-  typename Runs::iterator split(Runs& runs, Index point) const {
+  Runs::iterator split(Runs& runs, Index point) const {
     if (point == end_) return runs.end();
     const auto run = run_at(runs, point);
     return run->first == point ? run : runs.emplace_hint(std::next(run), point, run->second);
   }
 
   /// Lets the run before take `run` over if they are equal. Returns the run after.
-  static typename Runs::iterator join(Runs& runs, typename Runs::iterator run) {
+  static Runs::iterator join(Runs& runs, typename Runs::iterator run) {
     const bool equal = run != runs.begin() && std::prev(run)->second == run->second;
     return equal ? runs.erase(run) : std::next(run);
   }

@@ -41,7 +41,7 @@ inline Shim& shim() {
 using Letter = const char*;
 inline char upper(Letter letter) { return static_cast<char>(std::toupper(*letter)); }
 inline bool is_none_of(Letter letter, std::string_view allowed) {
-  return allowed.find(upper(letter)) == std::string_view::npos;
+  return !allowed.contains(upper(letter));
 }
 inline weft::Side side_of(Letter side) {
   return upper(side) == 'L' ? weft::Side::left : weft::Side::right;

@@ -20,7 +20,7 @@ class Blocks {
         face_(context.kernel(source, "face")),
         finish_(context.kernel(source, "finish")),
         order_(static_cast<std::size_t>(extents[0]) * extents[1] * extents[2]) {
-    std::iota(order_.begin(), order_.end(), 0);
+    std::ranges::iota(order_, 0);
     for (const int block : order_) {
       const weft::Placement placement{device_at ? device_at(block) : weft::Device()};
       u.push_back(

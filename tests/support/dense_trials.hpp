@@ -128,7 +128,7 @@ void check_solutions(const weft::Context& context, const Trial& trial, const Ope
                      Turn turn, const auto& solve,
                      reference::Structure structure = reference::Structure::general,
                      bool upper = false) {
-  using Fill = typename Operand<T>::Fill;
+  using Fill = Operand<T>::Fill;
   const bool inverts = trial.has(1) && !trial.has(0);
   const std::vector<Shape> shapes = trial.shapes(0, inverts ? 0 : 2);
   Operand<T> b(context, shapes, trial.packing, trial.layouts[1], Fill::random);

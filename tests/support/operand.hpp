@@ -36,7 +36,7 @@ class Operand {
       : shapes_(std::move(shapes)), layout_(layout), slots_(shapes_.size()) {
     if (packing == Packing::ragged) layout_.padding = 0;
     if (!shapes_.empty()) spare = shapes_.front();
-    std::iota(slots_.begin(), slots_.end(), 1);
+    std::ranges::iota(slots_, 1);
     if (packing == Packing::scattered) std::ranges::shuffle(slots_, random());
     outers_.assign(slots_.size() + 2, padded(spare));
     for (Index entry = 0; entry < count(); ++entry) outers_[slots_[entry]] = padded(shapes_[entry]);
@@ -82,6 +82,7 @@ class Operand {
     if (packing == Packing::uniform)
       return whole_.slice(1, count()).block(layout_.padding, 0, stored(spare));
     std::vector<weft::Submatrix> parts;
+    parts.reserve(shapes_.size());
     for (const Shape shape : shapes_) parts.push_back({layout_.padding, 0, stored(shape)});
     return whole_.pick(slots_).blocks(parts);
   }

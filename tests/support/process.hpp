@@ -23,7 +23,7 @@ struct Outcome {
   int status = 0;
   std::string output;  ///< Standard output and error.
 
-  bool has(std::string_view text) const { return output.find(text) != std::string::npos; }
+  bool has(std::string_view text) const { return output.contains(text); }
 };
 
 /// Runs a shell command in `folder`, where $BUILD is the build folder.

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <numbers>
+
 #include "support/reference.hpp"
 
 /// The errors of factorisations and solves.
@@ -26,7 +28,8 @@ double lu_error(Matrix<T> a, Matrix<T> factors, const std::int32_t* pivots) {
         scale += size_of(lower) * size_of(factors(l, j));
       }
       worst.add(size_of(a(source[i], j) - sum), (steps + 4) * epsilon<T> * scale);
-      const long double largest = (weft::Complex<T> ? std::sqrt(2.0L) : 1) * (1 + 8 * epsilon<T>);
+      const long double largest =
+          (weft::Complex<T> ? std::numbers::sqrt2_v<long double> : 1) * (1 + 8 * epsilon<T>);
       if (i > j && std::abs(factors(i, j)) > largest) worst.add(1, 0);
     }
   }

@@ -51,7 +51,7 @@ struct FakeMark final : backend::Mark {
   explicit FakeMark(Scheduler& owner) : scheduler(&owner) {}
 
   bool finished() const override {
-    const std::lock_guard lock(scheduler->mutex);
+    const std::scoped_lock lock(scheduler->mutex);
     scheduler->step();
     return *passed;
   }
@@ -81,6 +81,7 @@ void run_move(const FakeKernel& kernel, const std::vector<std::byte*>& arguments
 
 void run(Scheduler& scheduler, backend::Launch& launch) {
   std::vector<std::byte*> arguments;
+  arguments.reserve(launch.arguments.size());
   for (const backend::Argument& argument : launch.arguments) {
     arguments.push_back((argument.size != 0 ? launch.values.data() : start_of(argument.memory)) +
                         argument.offset);
@@ -130,14 +131,15 @@ class FakeQueue final : public backend::Queue {
     return made;
   }
   void wait_for(const backend::Mark& mark) override {
-    const std::lock_guard lock(scheduler_->mutex);
-    commands_->push_back([passed = dynamic_cast<const FakeMark&>(mark).passed] { return *passed; });
+    const std::scoped_lock lock(scheduler_->mutex);
+    commands_->emplace_back(
+        [passed = dynamic_cast<const FakeMark&>(mark).passed] { return *passed; });
   }
 
  private:
   void push(auto work) {
-    const std::lock_guard lock(scheduler_->mutex);
-    commands_->push_back([work]() mutable {
+    const std::scoped_lock lock(scheduler_->mutex);
+    commands_->push_back([work = std::move(work)] mutable {
       work();
       return true;
     });
@@ -188,7 +190,7 @@ class FakeDevice final : public backend::Device {
     return graph;
   }
   std::unique_ptr<backend::Queue> make_queue(bool /*timed*/) override {
-    const std::lock_guard lock(scheduler_->mutex);
+    const std::scoped_lock lock(scheduler_->mutex);
     return std::make_unique<FakeQueue>(*scheduler_);
   }
 

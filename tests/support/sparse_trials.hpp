@@ -84,7 +84,7 @@ inline SparseTrial trial_on(std::string name, Csr csr, Index count, Index sides)
 inline SparseTrial scrambled(const SparseTrial& trial) {
   const auto order = [](Index size) {
     std::vector<int> places(size);
-    std::iota(places.begin(), places.end(), 0);
+    std::ranges::iota(places, 0);
     std::ranges::shuffle(places, random());
     return places;
   };

@@ -45,8 +45,13 @@ inline Extents random_extents(int dimensions) {
   return {draw(1, limit), draw(1, limit / 2), draw(1, limit / 2)};
 }
 
-/// `periodic_axes` has a bit for each.
-inline Boundaries random_boundaries(Index periodic_axes = draw(0, 7) & draw(0, 7)) {
+/// A bit for each, of which most are clear.
+inline Index random_periodic_axes() {
+  const Index some = draw(0, 7);
+  return some & draw(0, 7);
+}
+
+inline Boundaries random_boundaries(Index periodic_axes = random_periodic_axes()) {
   const auto face = [] {
     return draw(0, 1) == 0 ? Boundary::zero_gradient : Boundary::fixed(random_values<double>(1)[0]);
   };

@@ -139,7 +139,7 @@ void check_error(ErrorCode code, std::initializer_list<std::string_view> parts,
     INFO(message);
     CHECK(error.code() == code);
     for (const std::string_view part : parts) {
-      CHECK_MESSAGE(message.find(part) != std::string::npos, std::string(part));
+      CHECK_MESSAGE(message.contains(part), std::string(part));
     }
   }
 }

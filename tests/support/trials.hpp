@@ -77,7 +77,7 @@ void for_each_trial(std::string_view sample, const auto& check) {
     const bool has_all = full() || context.device(0).description().kind != weft::DeviceKind::cpu;
     const auto in_type = [&]<class T>(T /*type*/, char letter) {
       INFO("in type ", letter);
-      if (can_run<T>(context) && (has_all || sample.find(letter) != std::string_view::npos))
+      if (can_run<T>(context) && (has_all || sample.contains(letter)))
         run_trials<T>(context, check);
     };
     in_type(float{}, 's');

@@ -56,7 +56,7 @@ bool supports(int arch) {
   check(nvrtcGetNumSupportedArchs(&count), "nvrtcGetNumSupportedArchs");
   std::vector<int> archs(count);
   check(nvrtcGetSupportedArchs(archs.data()), "nvrtcGetSupportedArchs");
-  return std::ranges::count(archs, arch) != 0;
+  return std::ranges::contains(archs, arch);
 }
 
 std::string compiler_identity(int arch) {

@@ -12,14 +12,16 @@ namespace weft::backend {
 namespace {
 
 /// Some drivers count the terminator, or pad with spaces.
-std::string clean(const std::string& text) { return std::string(detail::trimmed(text.c_str())); }
+std::string clean(std::string_view text) {
+  return std::string(detail::trimmed(text.substr(0, text.find('\0'))));
+}
 
 bool has_extension(const cl::Device& device, const char* name) {
-  return device.getInfo<CL_DEVICE_EXTENSIONS>().find(name) != std::string::npos;
+  return device.getInfo<CL_DEVICE_EXTENSIONS>().contains(name);
 }
 
 DeviceKind kind_of(const cl::Device& device, const std::string& names) {
-  const auto named = [&](const char* part) { return names.find(part) != std::string::npos; };
+  const auto named = [&](const char* part) { return names.contains(part); };
   if (named("oclgrind") || named("simulat") || named("emulat")) return DeviceKind::simulator;
   const cl_device_type type = device.getInfo<CL_DEVICE_TYPE>();
   if ((type & CL_DEVICE_TYPE_CPU) != 0) return DeviceKind::cpu;
@@ -50,7 +52,7 @@ DeviceInfo describe(const cl::Platform& platform, const cl::Device& device, std:
   info.cache_bytes = static_cast<Index>(device.getInfo<CL_DEVICE_GLOBAL_MEM_CACHE_SIZE>());
   info.vector_bytes = Index{4} * device.getInfo<CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT>();
   info.has_avx512 = info.vector_bytes == 64 && description.platform.ends_with("(POCL)") &&
-                    description.name.find("avx512") != std::string::npos;
+                    description.name.contains("avx512");
   info.clock_megahertz = device.getInfo<CL_DEVICE_MAX_CLOCK_FREQUENCY>();
   info.max_group = static_cast<Index>(device.getInfo<CL_DEVICE_MAX_WORK_GROUP_SIZE>());
   std::copy_n(device.getInfo<CL_DEVICE_MAX_WORK_ITEM_SIZES>().begin(), 3,
@@ -85,7 +87,7 @@ const std::vector<cl::Device>& sub_devices(cl::Device device, const std::vector<
   static std::mutex mutex;
   static auto& made =
       *new std::map<std::pair<cl_device_id, std::vector<int>>, std::vector<cl::Device>>;
-  const std::lock_guard lock(mutex);
+  const std::scoped_lock lock(mutex);
   std::vector<cl::Device>& devices = made[{device(), units}];
   if (devices.empty()) {
     std::vector<cl_device_partition_property> counts = {CL_DEVICE_PARTITION_BY_COUNTS};
@@ -115,7 +117,7 @@ Offer offer(const cl::Device& device, const DeviceInfo& info) {
 Discovery discover_opencl() {
   // POCL's first clGetDeviceIDs is not safe from two threads.
   static std::mutex mutex;
-  const std::lock_guard lock(mutex);
+  const std::scoped_lock lock(mutex);
 
   // With no platform, or no device on one, these calls fail and leave their lists empty.
   std::vector<cl::Platform> platforms;

@@ -45,7 +45,7 @@ bool Widths::widen(const Launch& launch) {
 std::shared_ptr<WideningOrder> WideningOrder::of(const std::string& name) {
   static std::mutex mutex;
   static auto& orders = *new std::map<std::string, std::weak_ptr<WideningOrder>>;
-  const std::lock_guard lock(mutex);
+  const std::scoped_lock lock(mutex);
   std::shared_ptr<WideningOrder> order = orders[name].lock();
   if (!order) orders[name] = order = std::make_shared<WideningOrder>();
   return order;
@@ -53,7 +53,7 @@ std::shared_ptr<WideningOrder> WideningOrder::of(const std::string& name) {
 
 void WideningOrder::enqueue(const cl::CommandQueue& queue, bool widens,
                             const std::function<cl::Event()>& issue) {
-  const std::lock_guard lock(mutex_);
+  const std::scoped_lock lock(mutex_);
   std::erase_if(pending_, [](const Pending& earlier) { return has_ended(earlier.end); });
   const auto is_here = [&](const Pending& earlier) { return earlier.queue == queue(); };
   // What is pending here has already been put behind the newest launch that widened.

@@ -94,7 +94,7 @@ Index prefetched_operands(const BlockLaunch& launch, bool with_c) {
   const std::array strides = {problem.a.step.entry, problem.b.step.entry, problem.c.step.entry};
   const std::array shapes = shapes_of(launch);
   Index bits = 0;
-  for (std::size_t at = 0; at < (with_c ? 3 : 2); ++at) {
+  for (std::size_t at = 0; at < (with_c ? 3UZ : 2UZ); ++at) {
     const Index size = shapes[at].rows * shapes[at].cols;
     if (strides[at] != 0 && 2 * strides[at] <= 3 * size) bits |= 1 << at;
   }

@@ -66,7 +66,7 @@ class Matching {
 std::optional<int> unmatched_column(const SortedRows& matrix) {
   Matching matching(matrix);
   std::vector<int> waiting(matrix.rows());
-  std::iota(waiting.begin(), waiting.end(), 0);
+  std::ranges::iota(waiting, 0);
   for (int round = 0;; ++round) {
     if (std::erase_if(waiting, [&](int row) { return matching.place(row, round); }) == 0) break;
   }

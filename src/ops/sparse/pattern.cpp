@@ -92,7 +92,7 @@ SortedRows tall_rows_of(const Pattern& pattern) {
   };
   SortedRows matrix;
   matrix.names.resize(std::min(pattern.shape.rows, pattern.shape.cols));
-  std::iota(matrix.names.begin(), matrix.names.end(), 0);
+  std::ranges::iota(matrix.names, 0);
   matrix.starts.resize(std::max(pattern.shape.rows, pattern.shape.cols) + 1);
   for_each_value([&](int row, int, int) { ++matrix.starts[row + 1]; });
   std::partial_sum(matrix.starts.begin(), matrix.starts.end(), matrix.starts.begin());

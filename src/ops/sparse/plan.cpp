@@ -124,7 +124,7 @@ Plan plan_sparse_product(const SparseProduct& product, Index size, ElementType t
   const bool on_cpu = device.mapping == backend::Mapping::cpu;
   const Index group = on_cpu ? 1 : power_of_two_below(gpu_group_size(device));
   const Index row_size = std::max<Index>(size / product.rows, 1);
-  const Index team = std::min(power_of_two_below(ceil_div(row_size, 4)), std::min(group, warp));
+  const Index team = std::min({power_of_two_below(ceil_div(row_size, 4)), group, warp});
   const Index group_rows = on_cpu ? 1024 : group / team;
   const bool is_plain = std::ranges::all_of(
       std::array{product.values, product.x, product.y},

@@ -156,7 +156,7 @@ class Scheduler {
       columns.insert(columns.end(), std::ranges::lower_bound(own, row.lead), own.end());
     }
     std::ranges::stable_sort(columns);
-    columns.erase(std::unique(columns.begin(), columns.end()), columns.end());
+    columns.erase(std::ranges::unique(columns).begin(), columns.end());
     return columns;
   }
 

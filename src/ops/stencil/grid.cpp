@@ -49,6 +49,21 @@ std::vector<GridPart> parts_for(Runtime& runtime, ElementType type, const GridSt
   return parts;
 }
 
+/// `values` is null if there are none yet.
+void place_parts(Runtime& runtime, const GridState& grid, const std::byte* values,
+                 const Call& call) {
+  Storage& storage = grid.values.storage->storage();
+  const Index bytes = storage.type.bytes;
+  for (const auto& [device, first, cells] : grid.parts) {
+    const Region region = region_of(BufferView{grid.values.storage, first, cells});
+    // A part that is too large for its device waits on the host.
+    const bool fits = cells * bytes <= runtime.largest_replica(device.index());
+    if (values != nullptr)
+      runtime.upload(storage, region, values + first * bytes, fits ? device : Device(), call);
+    if (values == nullptr || !fits) runtime.settle(storage, region, {device.index()});
+  }
+}
+
 }  // namespace
 
 Index run_length(const GridState& grid) {
@@ -84,16 +99,7 @@ detail::GridState Context::make_grid(detail::ElementType type, Index count, Exte
     if (size == 0) return grid;
 
     grid.parts = parts_for(runtime, type, grid, placement);
-    Storage& storage = grid.values.storage->storage();
-    for (const auto& [device, first, cells] : grid.parts) {
-      const Region region = region_of(BufferView{grid.values.storage, first, cells});
-      // A part that is too large for its device waits on the host.
-      const bool fits = cells * type.bytes <= runtime.largest_replica(device.index());
-      if (values != nullptr)
-        runtime.upload(storage, region, &(*values)[first * type.bytes], fits ? device : Device(),
-                       call);
-      if (values == nullptr || !fits) runtime.settle(storage, region, {device.index()});
-    }
+    place_parts(runtime, grid, values != nullptr ? values->data() : nullptr, call);
     return grid;
   });
 }

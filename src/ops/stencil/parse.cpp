@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 
 #include "base/text.hpp"
 #include "ops/stencil/scanner.hpp"
@@ -71,7 +72,7 @@ class UpdateParser {
       Name& grid = formula_->names[grid_called(*name, at)];
       if (grid.result >= 0) refuse(at, "{}' has been given already", *name);
       grid.result = value;
-    } else if (std::ranges::count(formula_->names, *name, &Name::text) != 0) {
+    } else if (std::ranges::contains(formula_->names, *name, &Name::text)) {
       refuse(at, "{0} has been used already; a grid's new value is written {0}'", *name);
     } else if (!shorthands_.emplace(*name, value).second) {
       refuse(at, "{} has been given already", *name);
@@ -180,8 +181,7 @@ class UpdateParser {
     }
     const auto* function = std::ranges::find(functions, folded(name), &Function::name);
     if (function == functions.end()) {
-      std::vector<std::string_view> known;
-      for (const auto& [stencil_name, stencil] : stencils_) known.push_back(stencil_name);
+      auto known = std::ranges::to<std::vector>(std::views::keys(stencils_));
       for (const Function& one : functions) known.push_back(one.name);
       refuse(at, "{} is none of the stencils and functions: {}", name, fmt::join(known, ", "));
     }
@@ -197,7 +197,7 @@ class UpdateParser {
   int name_called(std::string_view text, TextPosition at) {
     std::vector<Name>& names = formula_->names;
     const auto number = std::ranges::find(names, text, &Name::text) - names.begin();
-    if (number == most_names)
+    if (std::cmp_equal(number, most_names))
       fail_at(at, ErrorCode::unsupported, "an update may have {} grids and numbers", most_names);
     if (number == std::ssize(names)) names.push_back({std::string(text), at});
     return static_cast<int>(number);

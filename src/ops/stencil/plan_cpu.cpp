@@ -53,7 +53,8 @@ Tiling tile_for_cpu(const Setting& setting, const Pass& pass) {
     const double moving = static_cast<double>(scheme.inputs.size()) *
                               product_of({held[0] + 12 * unit, held[1], held[2]}) +
                           static_cast<double>(scheme.outputs.size()) * product_of(own);
-    const double each = 1000 + static_cast<double>(cells / width) + stepping + moving * cell_moved;
+    const double each =
+        1000 + static_cast<double>(ceil_div(cells, width)) + stepping + moving * cell_moved;
     const double tiles = static_cast<double>(pass.grids) * product_of(tiles_in(pass, own));
     // Cores never end quite together.
     return 10 + each * (std::ceil(tiles / cores) + 0.3) / cpu_cycles_in_a_microsecond;

@@ -67,7 +67,7 @@ std::optional<double> Scanner::take_number() {
   double number = 0;
   const auto [end, error] = std::from_chars(rest_.data(), rest_.data() + rest_.size(), number);
   if (error == std::errc::invalid_argument) return std::nullopt;
-  const std::string_view digits(rest_.data(), end);
+  const std::string_view digits = rest_.substr(0, end - rest_.data());
   if (error != std::errc())
     fail_at(position_, ErrorCode::invalid_argument, "{:.40} is out of range", digits);
   move_on(digits.size());

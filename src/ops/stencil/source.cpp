@@ -127,6 +127,7 @@ class StepWriter {
     if (node.kind == Node::Kind::number) return literal(node.number, scheme_->type);
     if (node.kind == Node::Kind::call) {
       std::vector<std::string> operands;
+      operands.reserve(node.operands.size());
       for (const int operand : node.operands)
         operands.push_back(value_at(operand, stages_[number]));
       return fmt::format("{}({})", node.function, fmt::join(operands, ", "));

@@ -29,7 +29,7 @@ class ProcessState {
 
  private:
   static inline std::mutex mutex;
-  std::lock_guard<std::mutex> one_at_a_time_{mutex};
+  std::scoped_lock<std::mutex> one_at_a_time_{mutex};
   alignas(int) std::array<char, 128> generator_{};
   char* users_generator_;
   std::array<std::pair<int, struct sigaction>, 2> signals_ = {{{SIGABRT, {}}, {SIGTERM, {}}}};

@@ -44,7 +44,7 @@ WeightedGraph renamed(const WeightedGraph& graph, std::span<const int> names) {
 /// a block's fields do. That gives a smaller graph, in which no cut runs through a block.
 std::vector<int> clusters(const WeightedGraph& graph, double heaviest) {
   std::vector<int> leaders(graph.vertices.size());
-  std::iota(leaders.begin(), leaders.end(), 0);
+  std::ranges::iota(leaders, 0);
   std::vector<double> weights = graph.vertices;
   const auto leader_of = [&](int vertex) {
     while (leaders[vertex] != vertex) vertex = leaders[vertex] = leaders[leaders[vertex]];
@@ -53,7 +53,7 @@ std::vector<int> clusters(const WeightedGraph& graph, double heaviest) {
   for (auto edge = graph.edges.begin(); edge != graph.edges.end();) {
     Edge best = *edge;
     double second = 0;
-    while (++edge != graph.edges.end() && edge->from == best.from) {
+    for (++edge; edge != graph.edges.end() && edge->from == best.from; ++edge) {
       second = std::max(second, std::min(edge->weight, best.weight));
       if (edge->weight > best.weight) best = *edge;
     }
@@ -113,7 +113,7 @@ std::vector<int> partition(WeightedGraph graph, std::span<const double> shares) 
       sum(graph.vertices) / static_cast<double>(shares.size()) / fewest_clusters_in_part;
 
   std::vector<int> names(graph.vertices.size());
-  std::iota(names.begin(), names.end(), 0);
+  std::ranges::iota(names, 0);
   for (std::size_t edge = 0, count = graph.edges.size(); edge < count; ++edge) {
     const Edge forth = graph.edges[edge];
     graph.edges.push_back({forth.to, forth.from, forth.weight});

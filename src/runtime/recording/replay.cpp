@@ -30,7 +30,7 @@ class Replay {
 
   Event run(Index times, const Call& call) {
     if (times < 0) fail(ErrorCode::invalid_argument, "it is to run {} times", times);
-    const std::lock_guard one_at_a_time(mutex_);
+    const std::scoped_lock one_at_a_time(mutex_);
     if (is_movable_ && !claim_ && claims_seen_ != runtime_->claims_made()) plan();
     TicketSet work;
     for (Index time = 0; time < times; ++time) {

@@ -123,7 +123,7 @@ struct Later {
 
 void add_deadlines(std::span<const Recorded> items, const Cells& cells, std::span<Time> times) {
   std::vector<std::size_t> backwards(items.size());
-  std::iota(backwards.begin(), backwards.end(), 0);
+  std::ranges::iota(backwards, 0);
   std::ranges::sort(backwards, std::greater(), [&](std::size_t item) { return times[item]; });
   std::vector<Later> next_writer(cells.size());
   std::vector<Later> up_to_next_writer(cells.size());
