@@ -1,6 +1,6 @@
 #include "rates.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "timing.hpp"
 

@@ -1,6 +1,6 @@
 #include "sparse.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <filesystem>
 

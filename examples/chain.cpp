@@ -1,6 +1,6 @@
 // A dependent chain from eight threads: each factors its own batch once, then solves and adds in a
 // loop. Every input goes to a device once, and every result comes back once.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,7 +1,7 @@
 // Two equalisers for the same 3,104 radio channels, each of which mixes a carrier with its
 // neighbours. Zero forcing solves H x = y. MMSE solves (H^H H + noise I) x = H^H y. Both are bands,
 // and share the pattern of the wider one. They run side by side, on one device and then on two.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <chrono>

@@ -1,7 +1,7 @@
 // Many small block updates that all read one index table, as in a sparse factorisation. The table
 // goes to each device once, with no flag and no copies by hand. To see the blocks stream through
 // a device that can't hold them all, set WEFT_MEMORY_LIMIT=4MiB.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <iostream>

@@ -1,5 +1,5 @@
 // Real sparse matrices from the folder in WEFT_TEST_MATRICES, and the example that solves one.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <fstream>
 

@@ -1,5 +1,5 @@
 // Whole programs, each in a process of its own.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "support/process.hpp"
 #include "support/testing.hpp"

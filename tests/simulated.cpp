@@ -1,5 +1,5 @@
 // The portable GPU mapping on Oclgrind, which finds races, overruns and divergent barriers.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "support/process.hpp"
 #include "support/testing.hpp"

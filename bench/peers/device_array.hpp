@@ -2,7 +2,7 @@
 
 #include <cuComplex.h>
 #include <cuda_runtime_api.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <memory>
 #include <stdexcept>

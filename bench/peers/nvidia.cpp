@@ -3,7 +3,7 @@
 #include <cublas_v2.h>
 #include <cusolverDn.h>
 #include <dlfcn.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <map>
 #include <memory>
@@ -55,7 +55,8 @@ struct Arrays {
 
 /// The arrays are shared, so a result is that of one more run.
 template <class T>
-Contender<T> on_arrays(const char* name, const std::shared_ptr<Arrays<T>>& arrays, auto call) {
+Contender<T> on_arrays(const char* name, const std::shared_ptr<Arrays<T>>& arrays,
+                       const auto& call) {
   const auto run = [arrays, call] {
     call(*arrays);
     finish();

@@ -1,5 +1,5 @@
 // Stiff reaction-diffusion on several devices, checked against a serial run.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <unistd.h>
 

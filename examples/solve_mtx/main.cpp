@@ -1,5 +1,5 @@
 // Solves A X = B for two Matrix Market files, in double precision, and prints X as one.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <iostream>

@@ -1,6 +1,6 @@
 #include "jit/cuda_dialect.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <optional>

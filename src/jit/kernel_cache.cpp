@@ -1,6 +1,6 @@
 #include "jit/kernel_cache.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <array>
 #include <mutex>

@@ -23,7 +23,7 @@ struct Shim {
   Shim& operator=(const Shim&) = delete;
   ~Shim() {
     for (const auto& [routine, count] : calls)
-      std::printf("weft: %s %ld calls\n", routine.data(), count);
+      std::printf("weft: %s %ld calls\n", std::string(routine).c_str(), count);
     std::printf("weft: %ld launches\n", context.counters().launches);
   }
 

@@ -1,6 +1,6 @@
 #include "backend/cuda/compile.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <nvrtc.h>
 
 #include <algorithm>

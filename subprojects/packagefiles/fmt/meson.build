@@ -1,4 +1,4 @@
-project('fmt', 'cpp', version: '9.1.0', default_options: ['cpp_std=c++20'])
+project('fmt', 'cpp', version: '12.2.0', default_options: ['cpp_std=c++23'])
 
 headers = include_directories('include', is_system: true)
 fmt_dep = declare_dependency(
