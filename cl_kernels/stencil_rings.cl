@@ -32,7 +32,7 @@ INLINE Real* ring_plane(const Rings* rings, int input, int step, Coordinate z) {
   return plane_at(rings, input, FIXED_PLANES + (RING == 1 ? step % 2 : step) * RING + slot);
 }
 
-INLINE int place_of(const Rings* rings, Coordinate x, Coordinate y) {
+INLINE Coordinate place_of(const Rings* rings, Coordinate x, Coordinate y) {
   return (x - rings->left) + (y - rings->held.first[1]) * rings->pitch;
 }
 

@@ -11,7 +11,7 @@ using Complex = std::complex<float>;
 
 std::vector<float> counting(Index size) {
   std::vector<float> values(size);
-  std::ranges::iota(values, 0.F);
+  std::ranges::iota(values, 0);
   return values;
 }
 

@@ -31,6 +31,12 @@ TEST_SUITE("simulated") {
     CHECK(outcome.has(full() ? "13 passed, 0 failed" : "4 passed, 0 failed"));
     CHECK(outcome.has("Log: []"));
   }
+  TEST_CASE("the stencil kernels are right, and have no races") {
+    const Outcome outcome = simulate("-ts=update '-tc=each GPU kernel*'");
+    INFO(outcome.output);
+    CHECK(outcome.has("1 passed, 0 failed"));
+    CHECK(outcome.has("Log: []"));
+  }
 }
 
 }  // namespace

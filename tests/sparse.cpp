@@ -224,7 +224,7 @@ TEST_SUITE("sparse") {
 
   TEST_CASE("65,536 systems, and one with 600,000 right-hand sides") {
     std::vector<float> all(2 * 65536);
-    std::ranges::iota(all, 1.F);
+    std::ranges::iota(all, 1);
     const Ones<float> many(context(), diagonal, all);
     many.solve();
     CHECK(std::ranges::equal(many.x.to_host(), all, [](float x, float a) { return x == 1 / a; }));

@@ -146,6 +146,14 @@ TEST_SUITE("stencil") {
     }
   }
 
+  TEST_CASE("slabs leave room for their halos") {
+    const weft::Context context = with_memory_limit(selectors(2), Index{1} << 20);
+    const weft::Stencil far = {{{0, 0, -8}, 0.5}, {{0, 0, 8}, 0.25}};
+    for (const Index planes : {40, 48, 56, 60})
+      check_stencil<float>(context, far, {64, 64, planes}, {3, Boundary::periodic},
+                           {context.devices()});
+  }
+
   TEST_CASE("the heat equation converges at second order") {
     if (!can_run<double>(context())) return;
     const std::array errors = {heat_error(16), heat_error(32), heat_error(64)};
@@ -181,6 +189,9 @@ TEST_SUITE("stencil") {
                 [&] { weft::apply({{{1}, 1e300}}, line, {.boundary = Boundary::periodic}); });
     check_error(ErrorCode::invalid_argument, {"the grid", "not made by a context"},
                 [&] { weft::apply(shift, weft::Grid<float>(), {1, Boundary::periodic}); });
+    check_error(ErrorCode::unsupported, {"may record 100000"}, [&] {
+      context().record([&] { weft::apply(shift, line, {1000000000, Boundary::periodic}); });
+    });
     check_error(ErrorCode::unsupported, {"(0, -9, 0)", "8"}, [] { weft::Stencil({{{0, -9}, 1}}); });
     check_error(ErrorCode::invalid_argument, {"(1, 0, 0)", "twice"},
                 [] { weft::Stencil({{{1}, 1}, {{1}, 2}}); });

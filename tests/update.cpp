@@ -3,6 +3,7 @@
 
 #include <locale>
 
+#include "support/process.hpp"
 #include "support/stencil_trials.hpp"
 
 namespace testing {
@@ -145,6 +146,33 @@ TEST_SUITE("update") {
     });
   }
 
+  TEST_CASE("each GPU kernel runs, on grids that a simulator can afford") {
+    const TemporaryFolder folder;
+    const std::filesystem::path graph = folder.path() / "graph.dot";
+    {
+      const weft::Context context(altered_runtime(selectors(1),
+                                                  [](weft::backend::DeviceInfo& info) {
+                                                    info.mapping = weft::backend::Mapping::group;
+                                                    info.description.compute_units = 1;
+                                                    info.local_bytes = 16384;
+                                                    info.extended_local_bytes = 0;
+                                                  },
+                                                  {}, {.graph_path = graph}));
+      const Boundaries faces = {Boundary::periodic,
+                                {Boundary::fixed(2), Boundary::zero_gradient},
+                                {Boundary::zero_gradient, Boundary::fixed(1)}};
+      for (const Extents& extents : {Extents(250, 30), Extents(56, 12, 12), Extents(9, 1)}) {
+        const weft::Stencil stencil =
+            random_star(extents.dimensions, extents.cells[1] == 1 ? 2 : 1);
+        System<float> system(context, extents, {faces});
+        system.step_and_check(weft::Update("f0' = s(f0)", {{"s", stencil}}),
+                              {[&](const auto& old) { return old(stencil, 0); }}, 3);
+      }
+    }
+    for (const char* kernel : {"stencil_direct", "stencil_stream", "stencil_tiles"})
+      CHECK_MESSAGE(contents(graph).contains(kernel), std::string(kernel));
+  }
+
   TEST_CASE("earlier time levels take no memory beyond their own") {
     const Extents extents(1024, 1024);
     const weft::Context context = with_memory_limit(selectors(1), cells_in(extents) * 4 * 19 / 4);
@@ -180,6 +208,27 @@ TEST_SUITE("update") {
         system.step_and_check(wave(laplacian), wave_rules(laplacian), 1);
       }
     }
+  }
+
+  TEST_CASE("an update overwrites what other devices have accumulated") {
+    const weft::Context context(selectors(2));
+    const auto density = context.grid<float>({4}, std::vector<float>(4, 1), {{context.device(0)}});
+    const weft::Kernel deposit =
+        context.kernel("kernel void add(global float* x) { x[get_global_id(0)] += 2; }", "add");
+    context.launch(deposit, weft::Range(4).on(context.device(1)),
+                   weft::accumulate(density.values()));
+    weft::apply(weft::Update("density' = 5"), {{"density", density}}, {});
+    CHECK(density.to_host() == std::vector<float>(4, 5));
+  }
+
+  TEST_CASE("an update runs where the grid of its first equation lies") {
+    const weft::Context context(selectors(2));
+    const auto grid_on = [&](int device) {
+      return context.grid<float>({4}, std::vector<float>(4, 1), {{context.device(device)}});
+    };
+    const auto u = grid_on(1);
+    weft::apply(weft::Update("u' = v + u; v' = v - u"), {{"u", u}, {"v", grid_on(0)}}, {});
+    CHECK(u.values().home() == context.device(1));
   }
 
   TEST_CASE("Gray-Scott on a batch, with a feed rate for each grid") {

@@ -6,7 +6,7 @@
 #include "scalar/value.cl"
 
 INLINE Value plus(Value a, Value b) {
-#if NVIDIA_ARCH
+#if NVIDIA_ARCH || defined(__CUDACC__)
   // Only a sum that names its rounding is never fused with a product.
   Value sum;
 #if REAL_BITS == 32

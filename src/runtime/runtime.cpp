@@ -104,6 +104,10 @@ void Runtime::dispose(std::shared_ptr<void> object) {
 }
 
 void Runtime::exchange(Storage& a, Storage& b) {
+  if (!partials_.empty()) {
+    const std::scoped_lock guard(partials_mutex_);
+    for (Storage* storage : {&a, &b}) partials_.drop(*storage);
+  }
   const Lock lock(mutex_);
   std::swap<Contents>(a, b);
   for (Storage* storage : {&a, &b}) {

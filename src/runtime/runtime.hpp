@@ -105,7 +105,7 @@ class Runtime : public std::enable_shared_from_this<Runtime> {
   /// Destroys something that needs the lock for that.
   void dispose(std::shared_ptr<void> object);
   /// Exchanges the values of two storages of one type and geometry, without moving any.
-  /// Not while recording.
+  /// Accumulations that nothing has read since are dropped. Not while recording.
   void exchange(Storage& a, Storage& b);
 
   /// Copies packed `values` into a region, on `device` or else where the region lives.

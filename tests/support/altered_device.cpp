@@ -125,7 +125,7 @@ class AlteredDevice final : public backend::Device {
 
 std::shared_ptr<weft::detail::Runtime> altered_runtime(
     std::string_view selectors, const std::function<void(backend::DeviceInfo&)>& alter,
-    std::vector<std::shared_ptr<Faults>> faults) {
+    std::vector<std::shared_ptr<Faults>> faults, const weft::detail::Settings& settings) {
   auto devices = weft::detail::open_devices(selectors);
   while (faults.size() < devices.size()) faults.push_back(std::make_shared<Faults>());
   for (std::size_t index = 0; index < devices.size(); ++index) {
@@ -134,7 +134,7 @@ std::shared_ptr<weft::detail::Runtime> altered_runtime(
     devices[index] =
         std::make_unique<AlteredDevice>(std::move(devices[index]), info, faults[index]);
   }
-  return std::make_shared<weft::detail::Runtime>(std::move(devices));
+  return std::make_shared<weft::detail::Runtime>(std::move(devices), settings);
 }
 
 }  // namespace testing

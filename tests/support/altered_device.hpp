@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "backend/backend.hpp"
+#include "runtime/settings.hpp"
 
 namespace testing {
 
@@ -20,6 +21,7 @@ struct Faults {
 /// A runtime on real devices whose facts have been changed by `alter`. Device i obeys `faults[i]`.
 std::shared_ptr<weft::detail::Runtime> altered_runtime(
     std::string_view selectors, const std::function<void(weft::backend::DeviceInfo&)>& alter,
-    std::vector<std::shared_ptr<Faults>> faults = {});
+    std::vector<std::shared_ptr<Faults>> faults = {},
+    const weft::detail::Settings& settings = weft::detail::Settings::from_environment());
 
 }  // namespace testing

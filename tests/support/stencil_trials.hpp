@@ -3,7 +3,6 @@
 #include <set>
 
 #include "runtime/runtime.hpp"
-#include "runtime/selection.hpp"
 #include "support/altered_device.hpp"
 #include "support/reference_stencil.hpp"
 #include "support/testing.hpp"
@@ -91,8 +90,7 @@ inline void for_each_small_device(const std::function<void(const weft::Context&)
 }
 
 inline weft::Context with_memory_limit(const std::string& devices, Index bytes) {
-  return weft::Context(std::make_shared<weft::detail::Runtime>(
-      weft::detail::open_devices(devices), weft::detail::Settings{.memory_limit = bytes}));
+  return weft::Context(altered_runtime(devices, {}, {}, {.memory_limit = bytes}));
 }
 
 }  // namespace testing

@@ -1,9 +1,13 @@
 // From a call of `apply` to passes over memory.
+#include <ranges>
+
 #include "ops/stencil/slabs.hpp"
 #include "runtime/views.hpp"
 
 namespace weft::detail {
 namespace {
+
+constexpr Index most_recorded_passes = 100000;
 
 /// `Problem` in cl_kernels/stencil/pass.cl.
 struct PassProblem {
@@ -65,16 +69,15 @@ Task task_for_piece(const Scheme& scheme, const Piece& piece, const PassLaunch& 
 using Rounds = std::vector<std::vector<Task>>;
 
 Rounds rounds_for(const Scheme& scheme, std::span<const Slab> slabs, Index steps, bool back) {
-  Rounds rounds;
+  std::map<std::pair<Index, std::size_t>, std::vector<Task>> rounds;
   for (const Piece& piece : pieces_of(scheme, slabs, steps)) {
     const auto plan = plan_pass(scheme, piece.pass, scheme.runtime->info(piece.device));
-    if (rounds.size() < plan->size()) rounds.resize(plan->size());
-    for (std::size_t round = 0; round < plan->size(); ++round) {
-      rounds[round].push_back(task_for_piece(scheme, piece, (*plan)[round],
-                                             round == 0 ? Mode::overwrite : Mode::update, back));
+    for (std::size_t number = 0; number < plan->size(); ++number) {
+      rounds[{piece.turn, number}].push_back(task_for_piece(
+          scheme, piece, (*plan)[number], number == 0 ? Mode::overwrite : Mode::update, back));
     }
   }
-  return rounds;
+  return std::ranges::to<Rounds>(rounds | std::views::values | std::views::as_rvalue);
 }
 
 Index passes_for(const Scheme& scheme, std::span<const Slab> slabs, Index steps) {
@@ -128,6 +131,11 @@ class Stepper {
 
   /// A recording must leave the values where its next run will look for them.
   void record(Index steps, Index passes) {
+    if (passes > most_recorded_passes) {
+      fail(ErrorCode::unsupported,
+           "{} steps take {} passes, and a call may record {}; record fewer, and run them often",
+           steps, passes, most_recorded_passes);
+    }
     if (passes < steps) passes += passes % 2;
     std::map<std::pair<Index, bool>, Rounds> kinds;
     const auto rounds_of = [&](Index pass) -> const Rounds& {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <ranges>
 
 #include "base/error.hpp"
 
@@ -71,6 +72,10 @@ int FormulaBuilder::weighted_sum(const std::vector<StencilPoint>& points, int na
     auto& looped = formula_->looped_stencils;
     const auto [known, is_new] = first_weights_.try_emplace(&points, looped.size());
     if (is_new) looped.push_back(points);
+    if (std::cmp_greater(std::ranges::distance(std::views::join(looped)), most_looped_points)) {
+      fail(ErrorCode::unsupported, "an update's stencils of over {} points may have {} in all",
+           most_unrolled_points, most_looped_points);
+    }
     for (const StencilPoint& point : points) note_read(name, point.offset);
     return add({.kind = Node::Kind::looped_sum, .index = name, .looped = known->second});
   }
@@ -110,6 +115,7 @@ Stencil::Stencil(std::vector<StencilPoint> points, SourceLocation where) {
     formula->names = {{.text = "the grid"}};
     detail::FormulaBuilder builder(*formula);
     formula->names.front().result = builder.weighted_sum(points_, 0);
+    formula->updated = {0};
     builder.sign();
     formula_ = formula;
   });

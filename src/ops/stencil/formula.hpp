@@ -13,6 +13,8 @@ using Offset = std::array<int, 3>;
 
 /// A stencil of more points is summed in a loop.
 inline constexpr int most_unrolled_points = 128;
+/// The tables of such stencils must fit a GPU's constant memory.
+inline constexpr std::size_t most_looped_points = 5000;
 /// Further weights are compiled in, as OpenCL promises only 1 KiB of arguments.
 inline constexpr int most_run_time_weights = 81;
 
@@ -53,6 +55,7 @@ struct Name {
 struct Formula {
   std::vector<Node> nodes;
   std::vector<Name> names;
+  std::vector<int> updated;  ///< Names, in the order of their equations.
   std::vector<double> weights;
   std::vector<std::vector<StencilPoint>> looped_stencils;
   /// Equal for formulas that can share their kernels.

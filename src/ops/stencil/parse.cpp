@@ -49,7 +49,7 @@ class UpdateParser {
       if (!text_.is_at_end() && !text_.starts_line() && !text_.take(';'))
         text_.miss("an operator, or the end of the equation");
     }
-    if (std::ranges::count(formula_->names, -1, &Name::result) == std::ssize(formula_->names))
+    if (formula_->updated.empty())
       refuse(text_.position(), "no grid is updated: write its new value as u' = ...");
     builder_.sign();
   }
@@ -69,7 +69,7 @@ class UpdateParser {
     text_.expect('=');
     const int value = sum();
     if (is_new_value) {
-      Name& grid = formula_->names[grid_called(*name, at)];
+      Name& grid = formula_->names[formula_->updated.emplace_back(grid_called(*name, at))];
       if (grid.result >= 0) refuse(at, "{}' has been given already", *name);
       grid.result = value;
     } else if (std::ranges::contains(formula_->names, *name, &Name::text)) {

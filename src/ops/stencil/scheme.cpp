@@ -46,10 +46,9 @@ class Binder {
     scheme_.formula = &formula;
     scheme_.numbers = formula.weights;
     scheme_.places.resize(bound_.size(), -1);
-    for (int name = 0; name < std::ssize(bound_); ++name) {
-      scheme_.grids.push_back(std::get_if<GridState>(&bound_[name]->value));
-      if (formula.names[name].result >= 0) scheme_.outputs.push_back(name);
-    }
+    scheme_.outputs = formula.updated;
+    for (const Binding* binding : bound_)
+      scheme_.grids.push_back(std::get_if<GridState>(&binding->value));
     if (std::ranges::count(scheme_.grids, nullptr) + most_grids < bound_.size())
       fail(ErrorCode::unsupported, "an update may have {} grids", most_grids);
     const GridState& leader = scheme_.leader();

@@ -5,6 +5,8 @@ namespace {
 
 /// A smaller slab is done before its halos could have travelled.
 constexpr Index least_bytes_to_hide_behind = 16 * mebibyte;
+/// Each takes a work-group or more, which are counted in 31 bits.
+constexpr Index most_grids_in_a_launch = Index{1} << 24;
 
 bool is_batch(const Scheme& scheme) { return scheme.leader().count > 1; }
 
@@ -60,26 +62,32 @@ Piece piece_of(const Scheme& scheme, bool is_cut, const Slab& slab, Interval own
 }  // namespace
 
 std::vector<Slab> slabs_of(const Scheme& scheme) {
-  if (scheme.leader().parts.empty()) return {};
+  const std::vector<GridPart>& parts = scheme.leader().parts;
+  if (parts.empty()) return {};
   const Index cells = item_cells(scheme);
   const Index item_bytes = cells * scheme.type.bytes;
-  const Index copies = std::ssize(scheme.inputs) + std::ssize(scheme.outputs);
+  const Index inputs = std::ssize(scheme.inputs);
+  const Index copies = inputs + std::ssize(scheme.outputs);
   std::vector<Slab> slabs;
-  for (const GridPart& part : scheme.leader().parts) {
+  for (const GridPart& part : parts) {
     const int device = part.device.index();
     const Interval items{part.first / cells, (part.first + part.size) / cells};
-    const Index budget = scheme.runtime->budget(device);
-    const bool fits = items.size() * item_bytes * copies <= budget - budget / 8;
+    const Index room = scheme.runtime->budget(device) / 8 * 7 / item_bytes;
+    const Index halos = 2 * inputs * halo_for(scheme, 1);
+    const bool fits = items.size() * copies + (parts.size() > 1 ? halos : 0) <= room;
     // One slab is computed while the next arrives and the last leaves.
-    const Index most_bytes =
-        std::min(scheme.runtime->largest_replica(device), fits ? budget : budget / 4 / copies);
-    const Index count = ceil_div(items.size(), std::max<Index>(most_bytes / item_bytes, 1));
+    const Index most_items = std::min({scheme.runtime->largest_replica(device) / item_bytes,
+                                       fits ? room : std::min(room / 4, room - halos) / copies,
+                                       is_batch(scheme) ? most_grids_in_a_launch : room});
+    const Index count = ceil_div(items.size(), std::max<Index>(most_items, 1));
+    const Index held = fits ? items.size() : ceil_div(items.size(), count);
+    const Index most_halo = (room - held * copies) / std::max<Index>(2 * inputs, 1);
     for (Index slab = 0; slab < count; ++slab) {
       const auto start = [&](Index number) {
         return items.begin + number * (items.size() / count) +
                std::min(number, items.size() % count);
       };
-      slabs.push_back({device, {start(slab), start(slab + 1)}, !fits});
+      slabs.push_back({device, {start(slab), start(slab + 1)}, !fits, most_halo, slab});
     }
   }
   return slabs;
@@ -89,7 +97,8 @@ Index most_steps_across(const Scheme& scheme, std::span<const Slab> slabs) {
   Index steps = std::numeric_limits<Index>::max();
   const Index reach = halo_for(scheme, 1);
   if (slabs.size() == 1 || reach == 0) return steps;
-  for (const Slab& slab : slabs) steps = std::min(steps, slab.items.size() / 2 / reach);
+  for (const Slab& slab : slabs)
+    steps = std::min({steps, slab.items.size() / 2 / reach, slab.most_halo / reach});
   return std::max<Index>(steps, 1);
 }
 
@@ -101,7 +110,6 @@ Piece whole_piece(const Scheme& scheme, std::span<const Slab> slabs, const Slab&
 std::vector<Piece> pieces_of(const Scheme& scheme, std::span<const Slab> slabs, Index steps) {
   const Index halo = halo_for(scheme, steps);
   std::vector<Piece> pieces;
-  std::vector<Piece> interiors;
   for (std::size_t number = 0; number < slabs.size(); ++number) {
     const Slab& slab = slabs[number];
     const auto borders_another_device = [&](bool is_last, std::size_t next) {
@@ -119,10 +127,10 @@ std::vector<Piece> pieces_of(const Scheme& scheme, std::span<const Slab> slabs, 
     };
     if (hides && sends_low) add_edge({std::exchange(rest.begin, rest.begin + halo), rest.begin});
     if (hides && sends_high) add_edge({rest.end - halo, std::exchange(rest.end, rest.end - halo)});
-    interiors.emplace_back(piece_of(scheme, slabs.size() > 1, slab, rest, steps)).is_awaited =
-        !hides && (sends_low || sends_high);
+    Piece& last = pieces.emplace_back(piece_of(scheme, slabs.size() > 1, slab, rest, steps));
+    last.is_awaited = !hides && (sends_low || sends_high);
+    last.turn = 1 + slab.turn;
   }
-  pieces.append_range(interiors);
   return pieces;
 }
 
