@@ -72,7 +72,7 @@ TEST_SUITE("grids") {
     const auto empty = context().grid<float>({4, 0});
     weft::apply(random_star(2, 1), empty, {3, Boundary::periodic}).wait();
     CHECK(weft::sum(empty).to_host() == std::vector<float>{0});
-    CHECK(weft::maximum(empty).to_host() == std::vector<float>{-INFINITY});
+    check_error(ErrorCode::invalid_argument, {"no cells"}, [&] { weft::maximum(empty); });
     CHECK(weft::norm(context().grids<float>(0, {4, 4})).to_host().empty());
   }
 

@@ -112,7 +112,7 @@ Batch<T> norm(const Grid<T>& grid, SourceLocation where = SourceLocation::curren
   return Batch<T>(std::move(result));
 }
 
-/// The largest of them; minus infinity if there is none.
+/// The largest of them. A grid with no cells is refused.
 template <Real T>
 Event maximum(const Grid<T>& grid, const Batch<T>& result,
               SourceLocation where = SourceLocation::current()) {

@@ -19,6 +19,8 @@ Event reduce(GridReduction reduction, const GridState& grid, BatchView& result, 
       return reduce(call, routine, x, x, into, makes_it, {});
     };
     const Index size = grid.values.size;
+    if (routine == Routine::maximum && size == 0 && grid.count > 0)
+      fail(ErrorCode::invalid_argument, "the grid has no cells");
     const Index length = size == 0 ? 0 : run_length(grid);
     if (grid.count * length == size)
       return reduce_runs(runs(grid.values, 0, grid.count, length), result, is_new);
