@@ -30,6 +30,7 @@ cuda = dependency(
 
 clblast = dependency('clblast', required: get_option('clblast'), include_type: 'system')
 metis = cpp.find_library('metis', has_headers: 'metis.h', required: get_option('metis'))
+mpi = dependency('mpi', language: 'cpp', required: get_option('mpi'), include_type: 'system')
 
 public_headers = include_directories('include')
 private_headers = include_directories('src')
@@ -39,6 +40,10 @@ subdir('src')
 
 weft_dep = declare_dependency(include_directories: public_headers, link_with: weft_lib)
 meson.override_dependency('weft', weft_dep)
+if mpi.found()
+  weft_mpi_dep = declare_dependency(link_with: weft_mpi_lib, dependencies: [weft_dep, mpi])
+  meson.override_dependency('weft-mpi', weft_mpi_dep)
+endif
 
 if not meson.is_subproject()
   executable(

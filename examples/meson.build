@@ -7,7 +7,6 @@ cholmod = cpp.find_library('cholmod', has_headers: 'suitesparse/cholmod.h', requ
 matrix_market = []
 if cholmod.found()
   matrix_market = declare_dependency(
-    
     include_directories: '.',
     link_with: static_library(
       'matrix_market', 'solve_mtx/matrix_market.cpp', 'solve_mtx/strict_text.cpp',
@@ -16,6 +15,10 @@ if cholmod.found()
     dependencies: cholmod,
   )
   examples += executable('solve_mtx', 'solve_mtx/main.cpp', dependencies: [weft_dep, fmt, matrix_market])
+endif
+
+if mpi.found()
+  examples += executable('cluster_heat', 'cluster_heat.cpp', dependencies: [weft_mpi_dep, fmt, dependency('CLI11')])
 endif
 
 png = dependency('libpng', required: get_option('examples'))

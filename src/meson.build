@@ -34,6 +34,7 @@ sources = files(
   'ops/blas/triangular.cpp',
   'ops/blas/vendor.cpp',
   'ops/chain.cpp',
+  'ops/cluster/ranks.cpp',
   'ops/dense/blocked.cpp',
   'ops/dense/bundles.cpp',
   'ops/dense/calls.cpp',
@@ -63,6 +64,7 @@ sources = files(
   'ops/stencil/scheme.cpp',
   'ops/stencil/slabs.cpp',
   'ops/stencil/source.cpp',
+  'ops/stencil/tasks.cpp',
   'runtime/checks.cpp',
   'runtime/commit.cpp',
   'runtime/context.cpp',
@@ -112,3 +114,15 @@ weft_lib = library(
   override_options: ['cpp_std=c++23'],
   install: not meson.is_subproject(),
 )
+
+# A library of its own, so that only programs that ask for it link MPI.
+if mpi.found()
+  weft_mpi_lib = library(
+    'weft-mpi', 'backend/mpi/network.cpp', 'ops/cluster/cluster.cpp', 'ops/cluster/devices.cpp',
+    include_directories: [public_headers, private_headers],
+    link_with: weft_lib,
+    dependencies: [fmt, mpi, threads],
+    override_options: ['cpp_std=c++23'],
+    install: not meson.is_subproject(),
+  )
+endif

@@ -88,7 +88,7 @@ TEST_SUITE("grids") {
   }
 
   TEST_CASE("bad grids are refused by name") {
-    check_error(ErrorCode::shape_mismatch, {"5 values", "2 x 3 x 1"},
+    check_error(ErrorCode::shape_mismatch, {"5 values", "2 x 3"},
                 [] { context().grid<float>({2, 3}, std::vector<float>(5)); });
     check_error(ErrorCode::invalid_argument, {"-2"}, [] { context().grids<float>(-2, {3}); });
     check_error(ErrorCode::unwritten_data, {"sum"}, [] { weft::sum(context().grid<float>({3})); });

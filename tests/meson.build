@@ -43,6 +43,9 @@ helpers = [
 foreach name : ['exits_early', 'widening']
   helpers += executable(name, 'programs' / name + '.cpp', dependencies: weft_dep, override_options: quick_to_build)
 endforeach
+if mpi.found()
+  helpers += executable('ranks', 'programs/ranks.cpp', dependencies: [weft_mpi_dep, fmt], override_options: quick_to_build)
+endif
 foreach name, mutation : mutations
   helpers += executable(
     'mutant_' + name,
@@ -92,6 +95,7 @@ tests = executable(
   'update.cpp',
   cholmod.found() ? ['matrices.cpp'] : [],
   cuda.found() ? ['nvrtc.cpp'] : [],
+  mpi.found() ? ['mpi.cpp'] : [],
   cpp_args: [
     '-DMUTANTS="@0@"'.format(' '.join(mutations.keys())),
     cuda.found() ? '-DHAVE_CUDA' : [],

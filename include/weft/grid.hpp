@@ -30,7 +30,7 @@ struct GridPlacement {
   std::vector<Device> over;  ///< Gives each of these an equal slab.
 };
 
-/// The slab of a grid that one device updates: `size` cells from `first`, in memory order.
+/// The slab of a grid that one device updates: `size` of its `values()`, from `first`.
 struct GridPart {
   Device device;
   Index first = 0;
@@ -39,12 +39,19 @@ struct GridPart {
 
 namespace detail {
 
+class Ranks;
+
 struct GridState {
   Extents extents;
   Index count = 1;
   std::vector<GridPart> parts;
   BufferView values;
   BufferView spare;  ///< Takes the new values of a pass. It has no memory before the first.
+
+  // Of a cluster's grid.
+  std::shared_ptr<Ranks> ranks;
+  Index number = 0;  ///< The same on all ranks.
+  Index first = 0;
 };
 
 enum class GridReduction { sum, norm, maximum };
@@ -67,6 +74,10 @@ class Grid {
   /// The grids in a batch, which follow each other in memory; otherwise 1.
   Index count() const { return state_.count; }
   const std::vector<GridPart>& parts() const { return state_.parts; }
+
+  /// The number of the first cell of `values()`. It is 0 but in a cluster's grid, of which
+  /// `values()`, `parts()` and `to_host()` have this rank's planes only.
+  Index first() const { return state_.first; }
 
   /// The cells as one array, with no copy: for kernels, for batches, and to assign new values.
   Buffer<T> values() const { return Buffer<T>(state_.values); }

@@ -22,6 +22,8 @@ struct HostBody {
   virtual ~HostBody() = default;
 
   virtual void run(HostArrays arrays) = 0;
+  /// Called instead if an input stems from a failure.
+  virtual void skip(const Error& /*cause*/) {}
 };
 
 template <class Function>

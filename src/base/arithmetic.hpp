@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <bit>
 #include <cstdint>
 
@@ -16,6 +17,11 @@ constexpr Index round_up(Index value, Index step) { return ceil_div(value, step)
 /// The size of each of the fewest equal parts, none above `limit`.
 constexpr Index even_part(Index total, Index limit) {
   return ceil_div(total, ceil_div(total, limit));
+}
+
+/// Where part `number` starts, of `parts` that differ by at most one.
+constexpr Index start_of_part(Index total, Index parts, Index number) {
+  return number * (total / parts) + std::min(number, total % parts);
 }
 
 constexpr Index power_of_two_above(Index value) {

@@ -15,4 +15,10 @@ constexpr bool needs_double(ElementType type) {
   return (type.kind == ElementType::Kind::real || is_complex(type)) && real_bytes(type) == 8;
 }
 
+inline const char* plural_of(ElementType type) {
+  if (is_complex(type)) return needs_double(type) ? "complex doubles" : "complex floats";
+  if (type.kind != ElementType::Kind::real) return "elements";
+  return needs_double(type) ? "doubles" : "floats";
+}
+
 }  // namespace weft::detail

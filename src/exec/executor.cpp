@@ -50,8 +50,9 @@ Executor::Executor(std::span<const std::unique_ptr<backend::Device>> devices, st
       lanes_(devices, counters, tracer),
       no_progress_{std::vector<Sequence>(lanes_.host_lane() + 1)},
       watches_(lanes_.count()),
-      workers_(mutex, tracer, threads_started_, [this](Held& held) { finish_on_host(held); }),
-      copiers_(mutex, tracer, threads_started_, [this](Held& held) { finish_on_host(held); }) {
+      workers_(mutex, tracer, threads_started_, [this](const auto& held) { finish_on_host(held); }),
+      copiers_(mutex, tracer, threads_started_,
+               [this](const auto& held) { finish_on_host(held); }) {
   for (std::size_t index = 0; index < devices.size(); ++index) {
     devices_[index].device = devices[index].get();
     devices_[index].pipes.emplace(*devices[index]);
@@ -244,8 +245,22 @@ void Executor::resolve(Held& held, Position position) {
   if (--held_count_ == backlog_window / 2 || held.awaited) resolved_.notify_all();
 }
 
-void Executor::finish_on_host(Held& held) {
-  resolve(held, {lanes_.host_lane(), held.operation.traced});
+void Executor::complete(Completion& completion, std::shared_ptr<Failure> failure) {
+  completion.has_come = true;
+  completion.failure = std::move(failure);
+  if (completion.waiting) finish_on_host(std::exchange(completion.waiting, {}));
+}
+
+void Executor::finish_on_host(const std::shared_ptr<Held>& held) {
+  Completion* completion = std::get<HostCall>(held->operation.work).completion.get();
+  if (completion != nullptr && !held->cause) {
+    if (!completion->has_come) {
+      completion->waiting = held;
+      return;
+    }
+    held->cause = completion->failure;
+  }
+  resolve(*held, {lanes_.host_lane(), held->operation.traced});
   run_ready();
 }
 

@@ -46,6 +46,8 @@ class Executor {
 
   /// Never blocks, and takes from `operation` only if it holds it. Throws if it can't be issued.
   Ticket submit(Operation& operation, Dependencies& dependencies);
+  /// `failure` may be null.
+  void complete(Completion& completion, std::shared_ptr<Failure> failure);
 
   /// Blocks while the window of work in flight is full.
   void throttle(Lock& lock);
@@ -87,7 +89,7 @@ class Executor {
   void advance(const std::shared_ptr<Held>& held);
   bool must_wait(const std::shared_ptr<Held>& held, Position position);
   void resolve(Held& held, Position position);
-  void finish_on_host(Held& held);
+  void finish_on_host(const std::shared_ptr<Held>& held);
   void run_ready();
 
   void watch(LaneId lane);

@@ -13,11 +13,22 @@
 
 namespace weft::detail {
 
+struct Held;
+
+/// The end of what a host call has started outside the graph. The call lasts until then, with no
+/// thread, unless it has failed.
+struct Completion {
+  bool has_come = false;
+  std::shared_ptr<Failure> failure;
+  std::shared_ptr<Held> waiting;
+};
+
 struct HostCall {
   std::shared_ptr<HostBody> body;
   std::vector<std::span<std::byte>> arrays;
   bool may_poison = false;  ///< It is a user's, and it writes.
   bool is_copy = false;
+  std::shared_ptr<Completion> completion;
 };
 
 /// Baked launches, and perhaps one more behind them.

@@ -45,7 +45,7 @@ void Workers::call(Held& held, int number, Lock& lock) {
   const double start = is_traced ? backend::now() : 0;
   try {
     const std::shared_ptr<HostBody> body = std::move(call.body);
-    if (!held.cause) body->run(call.arrays);
+    held.cause ? body->skip(held.cause->error) : body->run(call.arrays);
   } catch (...) {
     held.cause = std::make_shared<Failure>(current_error(held.operation.call));
   }
@@ -74,7 +74,7 @@ void Workers::work(int number) {
     queue_.pop_front();
     call(*held, number, lock);
     ++available_;
-    finish_(*held);
+    finish_(held);
   }
 }
 

@@ -32,9 +32,11 @@ struct Held : Promise {
 /// Threads for host calls, started as they are needed. Call it under the context's lock.
 class Workers {
  public:
+  using Finish = std::function<void(const std::shared_ptr<Held>&)>;
+
   /// `finish` is called under the lock, once a call has returned and has been let go of.
   /// Threads take their numbers in the trace from `started`.
-  Workers(std::mutex& mutex, Tracer* tracer, int& started, std::function<void(Held&)> finish)
+  Workers(std::mutex& mutex, Tracer* tracer, int& started, Finish finish)
       : mutex_(&mutex), tracer_(tracer), started_(&started), finish_(std::move(finish)) {}
   Workers(const Workers&) = delete;
   Workers& operator=(const Workers&) = delete;
@@ -55,7 +57,7 @@ class Workers {
   std::mutex* mutex_;
   Tracer* tracer_;
   int* started_;
-  std::function<void(Held&)> finish_;
+  Finish finish_;
   std::deque<std::shared_ptr<Held>> queue_;
   std::condition_variable wake_;
   std::vector<std::thread> threads_;

@@ -218,7 +218,8 @@ Ticket Runtime::commit_host_call(const Task& task, const Call& call, Lock& lock)
   std::vector<SuspectsPtr> suspects;
   const bool is_resident = prepare(task, suspects, call, lock);
   HostCall work{.arrays = std::vector<std::span<std::byte>>(task.uses.size()),
-                .may_poison = task.may_poison()};
+                .may_poison = task.may_poison(),
+                .completion = task.completion};
   for (std::size_t number = 0; number < task.uses.size(); ++number) {
     const auto& [storage, region, mode, range] = task.uses[number];
     if (region.empty()) continue;

@@ -125,6 +125,11 @@ Event Runtime::event_for(TicketSet work) {
       {.runtime = shared_from_this(), .work = std::make_shared<TicketSet>(std::move(work))});
 }
 
+void Runtime::complete(Completion& completion, std::shared_ptr<Failure> failure) {
+  const Lock lock(mutex_);
+  executor_.complete(completion, std::move(failure));
+}
+
 bool Runtime::ended(const EventState& event) {
   const Lock lock(mutex_);
   return event.work ? executor_.ended(*event.work) : executor_.ended(ticket_of(event));

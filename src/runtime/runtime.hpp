@@ -97,6 +97,8 @@ class Runtime : public std::enable_shared_from_this<Runtime> {
   /// Starts the copies that these tasks would need, and no more.
   void deliver(std::span<const Task> tasks, const Call& call);
   Event event_for(TicketSet work);
+  /// `failure` may be null.
+  void complete(Completion& completion, std::shared_ptr<Failure> failure);
 
   bool is_recording() const;
   /// Whether any of these is poisoned, or anything at all may yet be. With `may_be_unwritten`, it

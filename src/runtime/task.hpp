@@ -82,6 +82,7 @@ struct Task {
   std::function<void(Task&, int device)> move_to;
 
   std::shared_ptr<HostBody> body;
+  std::shared_ptr<Completion> completion;  ///< Set if the body only starts the work.
   std::shared_ptr<Segment> segment;
 };
 

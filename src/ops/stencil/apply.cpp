@@ -1,178 +1,154 @@
 // From a call of `apply` to passes over memory.
-#include <ranges>
+#include <fmt/ranges.h>
 
-#include "ops/stencil/slabs.hpp"
-#include "runtime/views.hpp"
+#include "ops/cluster/ranks.hpp"
+#include "ops/stencil/tasks.hpp"
 
 namespace weft::detail {
 namespace {
 
 constexpr Index most_recorded_passes = 100000;
 
-/// `Problem` in cl_kernels/stencil/pass.cl.
-struct PassProblem {
-  TiledBox tiled;
-  std::array<Interval, 3> windows;
-  Index first_written = 0;
-};
-
-Storage& values_of(const Scheme& scheme, int name) {
-  return scheme.grids[name]->values.storage->storage();
-}
-Storage& spare_of(const Scheme& scheme, int name) {
-  return scheme.grids[name]->spare.storage->storage();
-}
-
-/// Edges and interior share the allocation of their slab.
-Use use_within_slab(Storage& storage, const Piece& piece, Interval cells, Mode mode) {
-  return {&storage, storage.geometry.region(cells), mode, hull(cells, piece.slab)};
-}
-
-void add_numbers(Task& task, const Scheme& scheme) {
-  std::vector<double> numbers = scheme.numbers;
-  if (numbers.empty()) numbers.push_back(0);
-  const std::vector<float> singles(numbers.begin(), numbers.end());
-  task.add_bytes(
-      needs_double(scheme.type) ? static_cast<const void*>(numbers.data()) : singles.data(),
-      std::ssize(numbers) * scheme.type.bytes);
-}
-
-/// From the grids' values to their spares, or `back`.
-Task task_for_piece(const Scheme& scheme, const Piece& piece, const PassLaunch& launch, Mode mode,
-                    bool back) {
-  Task task = task_for(*scheme.runtime, piece.device, launch.plan);
-  task.is_awaited = piece.is_awaited;
-  for (const Scheme::Input& input : scheme.inputs) {
-    const bool is_in_spare = back && std::ranges::contains(scheme.outputs, input.name);
-    Storage& from = (is_in_spare ? spare_of : values_of)(scheme, input.name);
-    task.add(use_within_slab(from, piece, piece.read[0], Mode::read));
-    for (int halo = 1; halo < piece.pass.windows; ++halo)
-      task.add({&from, from.geometry.region(piece.read[halo]), Mode::read});
-  }
-  for (const int name : scheme.outputs)
-    task.add(
-        use_within_slab((back ? values_of : spare_of)(scheme, name), piece, piece.written, mode));
-  for (const auto [place, values] : scheme.late_numbers) {
-    const BufferView own{values->storage, values->first + piece.grids.begin, piece.grids.size()};
-    task.add(
-        {&values->storage->storage(), region_of(values->size == 1 ? *values : own), Mode::read});
-  }
-  const Index origin = piece.grids.begin * scheme.grid_cells();
-  PassProblem problem{launch.tiled, piece.read, piece.written.begin - origin};
-  problem.windows[0] = {piece.read[0].begin - origin, piece.read[0].end - origin};
-  task.add_value(problem);
-  add_numbers(task, scheme);
-  return task;
-}
-
-/// The tasks of a pass, in rounds. Those of one round are independent.
-using Rounds = std::vector<std::vector<Task>>;
-
-Rounds rounds_for(const Scheme& scheme, std::span<const Slab> slabs, Index steps, bool back) {
-  std::map<std::pair<Index, std::size_t>, std::vector<Task>> rounds;
-  for (const Piece& piece : pieces_of(scheme, slabs, steps)) {
-    const auto plan = plan_pass(scheme, piece.pass, scheme.runtime->info(piece.device));
-    for (std::size_t number = 0; number < plan->size(); ++number) {
-      rounds[{piece.turn, number}].push_back(task_for_piece(
-          scheme, piece, (*plan)[number], number == 0 ? Mode::overwrite : Mode::update, back));
-    }
-  }
-  return std::ranges::to<Rounds>(rounds | std::views::values | std::views::as_rvalue);
-}
-
-Index passes_for(const Scheme& scheme, std::span<const Slab> slabs, Index steps) {
-  Index fused = std::min(steps, most_steps_across(scheme, slabs));
-  for (const Slab& slab : slabs) {
-    fused = steps_to_fuse(scheme, whole_piece(scheme, slabs, slab, fused).pass,
-                          scheme.runtime->info(slab.device));
-  }
-  return (steps - 1) / fused + 1;
-}
-
 /// Takes steps in passes that differ by at most one of them. Every kernel is ready before the first
 /// starts.
 class Stepper {
  public:
-  Stepper(Scheme scheme, const Call& call)
-      : scheme_(std::move(scheme)), call_(call), slabs_(slabs_of(scheme_)) {}
+  Stepper(Scheme scheme, Index steps, const Call& call)
+      : scheme_(std::move(scheme)), steps_(steps), call_(call), slabs_(slabs_of(scheme_)) {}
 
-  Event take(Index steps) && {
-    if (steps > 0 && !slabs_.empty()) {
-      const Index passes = passes_for(scheme_, slabs_, steps);
-      scheme_.runtime->is_recording() ? record(steps, passes) : run(steps, passes);
+  /// The most that suits all devices.
+  Index steps_in_a_pass() const {
+    Index fused = std::clamp<Index>(steps_, 1, most_steps_across(scheme_, slabs_));
+    for (const Slab& slab : slabs_) {
+      fused = steps_to_fuse(scheme_, whole_piece(scheme_, slabs_, slab, fused).pass,
+                            scheme_.runtime->info(slab.device));
     }
-    return scheme_.runtime->event_for(std::move(work_));
+    return fused;
+  }
+
+  /// What ranks must agree on.
+  std::string subject() const {
+    std::vector<Index> grids;
+    grids.reserve(scheme_.grids.size());
+    for (const GridState* grid : scheme_.grids) grids.push_back(grid != nullptr ? grid->number : 0);
+    return fmt::format(
+        "{} steps on the grids {}, with the periodic axes {:03b} and the formula {:x}", steps_,
+        fmt::join(grids, ", "), scheme_.periodic_axes,
+        std::hash<std::string>{}(scheme_.formula->signature));
+  }
+
+  void prepare(Index fused) {
+    if (steps_ == 0 || slabs_.empty()) return;
+    passes_ = (steps_ - 1) / fused + 1;
+    if (is_recorded_) {
+      prepare_to_record();
+    } else if (passes_ == steps_) {
+      handovers_ = take_handovers(scheme_);
+    }
+    for (const Index pass : {Index{0}, Index{1}, passes_ - 2, passes_ - 1}) {
+      if (pass >= 0 && pass < passes_) tasks_of(pass);
+    }
+    // Other ranks will wait for this one's messages, so it must not back out later.
+    for (const auto& [kind, tasks] : kinds_) {
+      if (scheme_.leader().ranks) tasks.check(call_);
+    }
+  }
+
+  Event run() {
+    TicketSet work;
+    for (Index pass = 0; pass < passes_; ++pass) {
+      PassTasks& tasks = tasks_of(pass);
+      try {
+        for (const Task& message : tasks.messages(call_))
+          scheme_.runtime->submit({&message, 1}, call_, work);
+        tasks.submit(call_, work);
+      } catch (...) {
+        // Dropped messages tell the neighbours.
+        while (scheme_.leader().ranks && ++pass < passes_) tasks_of(pass).messages(call_);
+        throw;
+      }
+      if (!is_recorded_) exchange_storages();
+    }
+    for (const PassTasks& copy : copies_) copy.submit(call_, work);
+    return scheme_.runtime->event_for(std::move(work));
   }
 
  private:
-  void submit(const Rounds& rounds) {
-    for (const std::vector<Task>& tasks : rounds) scheme_.runtime->submit(tasks, call_, work_);
-  }
-
-  void run(Index steps, Index passes) {
-    const std::vector<Handover> handovers =
-        passes == steps ? take_handovers(scheme_) : std::vector<Handover>();
-    const Index longer = steps % passes;
-    const Rounds usual = rounds_for(scheme_, slabs_, steps / passes, false);
-    const Rounds longest =
-        longer > 0 ? rounds_for(scheme_, slabs_, steps / passes + 1, false) : Rounds();
-    for (Index pass = 0; pass < passes; ++pass) {
-      submit(pass < longer ? longest : usual);
-      for (const int name : scheme_.outputs)
-        scheme_.runtime->exchange(values_of(scheme_, name), spare_of(scheme_, name));
-      // The spare at the start of a chain has each giver's old values in turn.
-      Storage* spare = nullptr;
-      for (const auto [taker, giver] : handovers) {
-        if (std::ranges::contains(scheme_.outputs, giver)) spare = &spare_of(scheme_, giver);
-        scheme_.runtime->exchange(values_of(scheme_, taker), *spare);
-      }
-    }
+  PassTasks& tasks_of(Index pass) {
+    const Index steps = steps_ / passes_ + (pass < steps_ % passes_ ? 1 : 0);
+    const bool back = is_recorded_ && pass % 2 == 1;
+    return kinds_.try_emplace({steps, back}, scheme_, slabs_, steps, back).first->second;
   }
 
   /// A recording must leave the values where its next run will look for them.
-  void record(Index steps, Index passes) {
-    if (passes > most_recorded_passes) {
+  void prepare_to_record() {
+    if (passes_ > most_recorded_passes) {
       fail(ErrorCode::unsupported,
            "{} steps take {} passes, and a call may record {}; record fewer, and run them often",
-           steps, passes, most_recorded_passes);
+           steps_, passes_, most_recorded_passes);
     }
-    if (passes < steps) passes += passes % 2;
-    std::map<std::pair<Index, bool>, Rounds> kinds;
-    const auto rounds_of = [&](Index pass) -> const Rounds& {
-      const std::pair kind(steps / passes + (pass < steps % passes ? 1 : 0), pass % 2 == 1);
-      Rounds& rounds = kinds[kind];
-      if (rounds.empty()) rounds = rounds_for(scheme_, slabs_, kind.first, kind.second);
-      return rounds;
-    };
-    for (Index pass = 0; pass < passes; ++pass) rounds_of(pass);
-    const Rounds copies = passes % 2 == 1 ? copies_back() : Rounds();
-    for (Index pass = 0; pass < passes; ++pass) submit(rounds_of(pass));
-    submit(copies);
+    if (passes_ < steps_) passes_ += passes_ % 2;
+    if (passes_ % 2 == 0) return;
+    static const Update copy("u' = u");
+    for (const int name : scheme_.outputs) {
+      const Binding& binding = copied_.emplace_back("u", *scheme_.grids[name]);
+      copies_.emplace_back(copiers_.emplace_back(bind_scheme(copy.formula(), {&binding, 1}, {})),
+                           slabs_, 1, true);
+    }
   }
 
-  Rounds copies_back() const {
-    const Update copy("u' = u");
-    Rounds rounds;
-    for (const int name : scheme_.outputs) {
-      const Binding binding("u", *scheme_.grids[name]);
-      rounds.append_range(
-          rounds_for(bind_scheme(copy.formula(), {&binding, 1}, {}), slabs_, 1, true));
+  void exchange_storages() const {
+    Runtime& runtime = *scheme_.runtime;
+    for (const int name : scheme_.outputs)
+      runtime.exchange(values_of(scheme_, name), spare_of(scheme_, name));
+    // The spare at the start of a chain has each giver's old values in turn.
+    Storage* spare = nullptr;
+    for (const auto [taker, giver] : handovers_) {
+      if (spare == nullptr || std::ranges::contains(scheme_.outputs, giver))
+        spare = &spare_of(scheme_, giver);
+      runtime.exchange(values_of(scheme_, taker), *spare);
     }
-    return rounds;
   }
 
   Scheme scheme_;
+  Index steps_;
   Call call_;
   std::vector<Slab> slabs_;
-  TicketSet work_;
+  bool is_recorded_ = scheme_.runtime->is_recording();
+  Index passes_ = 0;
+  std::vector<Handover> handovers_;
+  /// By their steps, and whether they go back from the spares.
+  std::map<std::pair<Index, bool>, PassTasks> kinds_;
+  // For the end of a recorded call.
+  std::list<Binding> copied_;
+  std::list<Scheme> copiers_;
+  std::vector<PassTasks> copies_;
 };
+
+Ranks* ranks_among(std::span<const Binding> bindings) {
+  for (const Binding& binding : bindings) {
+    const auto* grid = std::get_if<GridState>(&binding.value);
+    if (grid != nullptr && grid->ranks) return grid->ranks.get();
+  }
+  return nullptr;
+}
 
 Event apply_formula(const Formula& formula, std::span<const Binding> bindings,
                     const StencilOptions& options, SourceLocation where) {
   const Call call{"apply", where};
   return as_call(call, [&] {
-    if (options.steps < 0) fail(ErrorCode::invalid_argument, "steps is {}", options.steps);
-    return Stepper(bind_scheme(formula, bindings, options.boundary), call).take(options.steps);
+    Ranks* ranks = ranks_among(bindings);
+    std::optional<Stepper> stepper;
+    const Index fused = agree(ranks, call, [&] {
+      if (options.steps < 0) fail(ErrorCode::invalid_argument, "steps is {}", options.steps);
+      stepper.emplace(bind_scheme(formula, bindings, options.boundary), options.steps, call);
+      return Proposal{ranks != nullptr ? stepper->subject() : "", stepper->steps_in_a_pass()};
+    });
+    agree(ranks, call, [&] {
+      stepper->prepare(fused);
+      return Proposal{};
+    });
+    return stepper->run();
   });
 }
 

@@ -5,6 +5,7 @@
 
 #include "base/element_type.hpp"
 #include "base/text.hpp"
+#include "ops/stencil/grid.hpp"
 #include "ops/stencil/scanner.hpp"
 
 namespace weft::detail {
@@ -30,13 +31,6 @@ std::vector<const Binding*> matched(const Formula& formula, std::span<const Bind
     }
   }
   return bound;
-}
-
-std::string extents_text(const GridState& grid) {
-  std::string text = grid.count == 1 ? "" : fmt::format("{} grids of ", grid.count);
-  for (int axis = 0; axis < grid.extents.dimensions; ++axis)
-    text += fmt::format("{}{}", axis == 0 ? "" : " x ", grid.extents.cells[axis]);
-  return text;
 }
 
 class Binder {
@@ -92,6 +86,10 @@ class Binder {
         grid.extents != leader.extents || grid.count != leader.count) {
       fail(ErrorCode::shape_mismatch, "{} is {}, but {} is {}", text_of(name), extents_text(grid),
            leader_name(), extents_text(leader));
+    }
+    if (grid.ranks != scheme_.leader().ranks) {
+      fail(ErrorCode::invalid_argument, "{} and {} are not spread over the same cluster",
+           text_of(name), leader_name());
     }
     const Name& used = scheme_.formula->names[name];
     for (int axis = scheme_.dimensions; axis < 3; ++axis) {

@@ -32,6 +32,8 @@ struct Scheme {
   Index grid_cells() const { return extents[0] * extents[1] * extents[2]; }
   /// The first grid that is updated.
   const GridState& leader() const { return *grids[outputs.front()]; }
+  /// The cells that this rank holds.
+  Interval share() const { return {leader().first, leader().first + leader().values.size}; }
 
   Runtime* runtime = nullptr;
   const Formula* formula = nullptr;

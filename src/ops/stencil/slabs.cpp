@@ -1,5 +1,8 @@
 #include "ops/stencil/slabs.hpp"
 
+#include "ops/cluster/ranks.hpp"
+#include "ops/stencil/grid.hpp"
+
 namespace weft::detail {
 namespace {
 
@@ -12,6 +15,10 @@ bool is_batch(const Scheme& scheme) { return scheme.leader().count > 1; }
 
 Index item_cells(const Scheme& scheme) {
   return scheme.grid_cells() / (is_batch(scheme) ? 1 : scheme.extents[scheme.last_axis()]);
+}
+
+bool is_cut(const Scheme& scheme, std::size_t pieces) {
+  return pieces > 1 || holding_ranks(scheme.leader()) > 1;
 }
 
 /// In items.
@@ -38,7 +45,7 @@ std::array<Interval, 3> windows_for(const Scheme& scheme, Interval slab, Interva
   return windows;
 }
 
-Piece piece_of(const Scheme& scheme, bool is_cut, const Slab& slab, Interval own, Index steps) {
+Piece piece_of(const Scheme& scheme, bool has_halos, const Slab& slab, Interval own, Index steps) {
   const auto cells_of = [size = item_cells(scheme)](Interval items) {
     return items.empty() ? Interval{} : Interval{items.begin * size, items.end * size};
   };
@@ -51,7 +58,7 @@ Piece piece_of(const Scheme& scheme, bool is_cut, const Slab& slab, Interval own
               .read = {cells_of(own)},
               .slab = cells_of(slab.items)};
   piece.pass.grids = piece.grids.size();
-  if (is_batch(scheme) || !is_cut) return piece;
+  if (is_batch(scheme) || !has_halos) return piece;
   piece.pass.box[scheme.last_axis()] = own;
   piece.pass.windows = 3;
   std::ranges::transform(windows_for(scheme, slab.items, own, halo_for(scheme, steps)),
@@ -71,10 +78,11 @@ std::vector<Slab> slabs_of(const Scheme& scheme) {
   std::vector<Slab> slabs;
   for (const GridPart& part : parts) {
     const int device = part.device.index();
-    const Interval items{part.first / cells, (part.first + part.size) / cells};
+    const Index first = scheme.share().begin + part.first;
+    const Interval items{first / cells, (first + part.size) / cells};
     const Index room = scheme.runtime->budget(device) / 8 * 7 / item_bytes;
     const Index halos = 2 * inputs * halo_for(scheme, 1);
-    const bool fits = items.size() * copies + (parts.size() > 1 ? halos : 0) <= room;
+    const bool fits = items.size() * copies + (is_cut(scheme, parts.size()) ? halos : 0) <= room;
     // One slab is computed while the next arrives and the last leaves.
     const Index most_items = std::min({scheme.runtime->largest_replica(device) / item_bytes,
                                        fits ? room : std::min(room / 4, room - halos) / copies,
@@ -84,8 +92,7 @@ std::vector<Slab> slabs_of(const Scheme& scheme) {
     const Index most_halo = (room - held * copies) / std::max<Index>(2 * inputs, 1);
     for (Index slab = 0; slab < count; ++slab) {
       const auto start = [&](Index number) {
-        return items.begin + number * (items.size() / count) +
-               std::min(number, items.size() % count);
+        return items.begin + start_of_part(items.size(), count, number);
       };
       slabs.push_back({device, {start(slab), start(slab + 1)}, !fits, most_halo, slab});
     }
@@ -96,15 +103,27 @@ std::vector<Slab> slabs_of(const Scheme& scheme) {
 Index most_steps_across(const Scheme& scheme, std::span<const Slab> slabs) {
   Index steps = std::numeric_limits<Index>::max();
   const Index reach = halo_for(scheme, 1);
-  if (slabs.size() == 1 || reach == 0) return steps;
+  if (!is_cut(scheme, slabs.size()) || reach == 0) return steps;
   for (const Slab& slab : slabs)
     steps = std::min({steps, slab.items.size() / 2 / reach, slab.most_halo / reach});
   return std::max<Index>(steps, 1);
 }
 
+Index halo_cells(const Scheme& scheme, Index steps) {
+  return halo_for(scheme, steps) * item_cells(scheme);
+}
+
+std::optional<int> neighbouring_rank(const Scheme& scheme, int side) {
+  const int holders = holding_ranks(scheme.leader());
+  if (holders == 1) return std::nullopt;
+  const int rank = scheme.leader().ranks->rank + (side == 0 ? -1 : 1);
+  if (!scheme.is_periodic(scheme.last_axis()) && (rank < 0 || rank >= holders)) return std::nullopt;
+  return (rank + holders) % holders;
+}
+
 Piece whole_piece(const Scheme& scheme, std::span<const Slab> slabs, const Slab& slab,
                   Index steps) {
-  return piece_of(scheme, slabs.size() > 1, slab, slab.items, steps);
+  return piece_of(scheme, is_cut(scheme, slabs.size()), slab, slab.items, steps);
 }
 
 std::vector<Piece> pieces_of(const Scheme& scheme, std::span<const Slab> slabs, Index steps) {
@@ -112,12 +131,14 @@ std::vector<Piece> pieces_of(const Scheme& scheme, std::span<const Slab> slabs, 
   std::vector<Piece> pieces;
   for (std::size_t number = 0; number < slabs.size(); ++number) {
     const Slab& slab = slabs[number];
-    const auto borders_another_device = [&](bool is_last, std::size_t next) {
-      return halo > 0 && (!is_last || scheme.is_periodic(scheme.last_axis())) &&
+    const auto sends = [&](int side, bool is_last, std::size_t next) {
+      if (is_last && holding_ranks(scheme.leader()) > 1)
+        return neighbouring_rank(scheme, side).has_value();
+      return (!is_last || scheme.is_periodic(scheme.last_axis())) &&
              slabs[next % slabs.size()].device != slab.device;
     };
-    const bool sends_low = borders_another_device(number == 0, number + slabs.size() - 1);
-    const bool sends_high = borders_another_device(number + 1 == slabs.size(), number + 1);
+    const bool sends_low = halo > 0 && sends(0, number == 0, number + slabs.size() - 1);
+    const bool sends_high = halo > 0 && sends(1, number + 1 == slabs.size(), number + 1);
     Interval rest = slab.items;
     const bool hides =
         !slab.crosses_a_link && rest.size() >= 8 * halo &&
@@ -127,7 +148,8 @@ std::vector<Piece> pieces_of(const Scheme& scheme, std::span<const Slab> slabs, 
     };
     if (hides && sends_low) add_edge({std::exchange(rest.begin, rest.begin + halo), rest.begin});
     if (hides && sends_high) add_edge({rest.end - halo, std::exchange(rest.end, rest.end - halo)});
-    Piece& last = pieces.emplace_back(piece_of(scheme, slabs.size() > 1, slab, rest, steps));
+    Piece& last =
+        pieces.emplace_back(piece_of(scheme, is_cut(scheme, slabs.size()), slab, rest, steps));
     last.is_awaited = !hides && (sends_low || sends_high);
     last.turn = 1 + slab.turn;
   }

@@ -20,7 +20,12 @@ std::vector<Slab> slabs_of(const Scheme& scheme);
 /// The most steps that a pass may take, so that a halo lies in the next slab, and fits its device.
 Index most_steps_across(const Scheme& scheme, std::span<const Slab> slabs);
 
-/// Some of a slab's items, and the cells that they need.
+/// The cells of a halo along the last axis.
+Index halo_cells(const Scheme& scheme, Index steps);
+/// The rank that holds the planes before this one's, or for side 1 after them.
+std::optional<int> neighbouring_rank(const Scheme& scheme, int side);
+
+/// Some of a slab's items, and the cells that they need, numbered as in the whole grid.
 struct Piece {
   int device = 0;
   Pass pass;
