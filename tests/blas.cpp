@@ -1,4 +1,6 @@
 // gemv, and the products with a symmetric or triangular matrix.
+#include <ranges>
+
 #include "support/trials.hpp"
 
 namespace testing {
@@ -94,7 +96,7 @@ void check_syrk(const weft::Context& context, const Trial& trial) {
   c.read_back([&](Index row, Index col) { return is_inside(trial, row, col); });
   CHECK(worst_of(trial.count(), [&](Index i) {
           const auto now = c.after(i);
-          for (Index d = 0; d < now.rows; ++d) {
+          for (const Index d : std::views::iota(0, now.rows)) {
             if (hermitian && now(d, d).imag() != 0) return 2.0;
           }
           return reference::gemm_error(alpha, a.before(i), a.before(i).turned(hermitian), beta,

@@ -69,9 +69,9 @@ struct Arrays {
 template <class T>
 Contender<T> on_arrays(const char* name, const std::shared_ptr<Arrays<T>>& arrays,
                        const std::function<void()>& run) {
-  return {name, [arrays] { arrays->reset(); }, run,
+  return {name, [arrays] { (*arrays).reset(); }, run,
           [arrays, run] {
-            arrays->reset();
+            (*arrays).reset();
             run();
             const T* out = arrays->out.get();
             return Result<T>{
@@ -80,7 +80,7 @@ Contender<T> on_arrays(const char* name, const std::shared_ptr<Arrays<T>>& array
 }
 
 template <class T>
-Contender<T> loop(const char* name, const std::shared_ptr<Arrays<T>>& arrays, auto body) {
+Contender<T> loop(const char* name, const std::shared_ptr<Arrays<T>>& arrays, const auto& body) {
   return on_arrays<T>(name, arrays, [arrays, body] {
     const Index count = arrays->problem->task.count;
 #pragma omp parallel for schedule(static)
@@ -210,7 +210,7 @@ std::function<void(Entry<T>)> lapacke_for(const Problem<T>& problem) {
 template <class T>
 void add_ragged_peers(const std::shared_ptr<Arrays<T>>& arrays, Contenders<T>& contenders) {
   const Problem<T>& problem = *arrays->problem;
-  const auto add = [&](const char* name, auto body) {
+  const auto add = [&](const char* name, const auto& body) {
     contenders.push_back(on_arrays<T>(name, arrays, [arrays, &problem, body] {
 #pragma omp parallel for schedule(dynamic, 16)
       for (std::size_t index = 0; index < problem.ragged.size(); ++index) {

@@ -18,6 +18,7 @@ std::vector<Eigen::SparseMatrix<Own, Eigen::ColMajor, Integer>> matrices_of(
     const SparseProblem<T>& problem) {
   const reference::Csr& csr = problem.csr;
   std::vector<Eigen::SparseMatrix<Own, Eigen::ColMajor, Integer>> matrices;
+  matrices.reserve(problem.count);
   for (Index entry = 0; entry < problem.count; ++entry) {
     matrices.emplace_back(Eigen::Map<const Eigen::SparseMatrix<T, Eigen::RowMajor>>(
                               csr.shape.rows, csr.shape.cols, csr.size(), csr.starts.data(),

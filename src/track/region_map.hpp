@@ -117,7 +117,7 @@ class RegionMap {
   }
 
   /// Lets the run before take `run` over if they are equal. Returns the run after.
-  static Runs::iterator join(Runs& runs, typename Runs::iterator run) {
+  static Runs::iterator join(Runs& runs, Runs::iterator run) {
     const bool equal = run != runs.begin() && std::prev(run)->second == run->second;
     return equal ? runs.erase(run) : std::next(run);
   }

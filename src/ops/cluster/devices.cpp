@@ -2,6 +2,8 @@
 
 #include <sched.h>
 
+#include <ranges>
+
 #include "base/box.hpp"
 
 namespace weft::detail {
@@ -41,8 +43,8 @@ std::vector<std::unique_ptr<backend::Device>> open_share(std::span<const Choice>
     const int parts = std::min({ranks, usable, choices.front().offer->max_parts});
     units.assign(parts, usable / parts);
   }
-  Index count = 0;
-  for (const Choice& choice : dealt) count += std::ssize(choice.units);
+  const Index count =
+      std::ranges::distance(dealt | std::views::transform(&Choice::units) | std::views::join);
   Interval own = count < ranks ? Interval{rank % count, rank % count + 1}
                                : Interval{count * rank / ranks, count * (rank + 1) / ranks};
 
