@@ -101,8 +101,10 @@ class Cluster {
     decltype(data.to_host()) own;
     decltype(own) all;
     using T = decltype(own)::value_type;
+    Index grid = 0;
+    if constexpr (requires { data.extents(); }) grid = data.state().number;
     gather_bytes(
-        detail::element_type<T>,
+        detail::element_type<T>, grid,
         [&] { return std::as_bytes(std::span(own = data.to_host(where))); },
         [&](Index size) {
           all.resize(size);
@@ -123,7 +125,7 @@ class Cluster {
                                   std::span<const Shape> shapes, bool is_ragged,
                                   std::span<const std::byte> values, int root,
                                   SourceLocation where) const;
-  void gather_bytes(detail::ElementType type,
+  void gather_bytes(detail::ElementType type, Index grid,
                     const std::function<std::span<const std::byte>()>& fetch,
                     const std::function<std::span<std::byte>(Index)>& allocate, int root,
                     SourceLocation where) const;

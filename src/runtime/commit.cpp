@@ -5,6 +5,31 @@
 #include "runtime/runtime.hpp"
 
 namespace weft::detail {
+namespace {
+
+/// Skips its body if the guard throws.
+class GuardedBody final : public HostBody {
+ public:
+  GuardedBody(std::shared_ptr<HostBody> body, std::move_only_function<void()> guard)
+      : body_(std::move(body)), guard_(std::move(guard)) {}
+
+  void run(HostArrays arrays) override {
+    try {
+      guard_();
+    } catch (const Error& error) {
+      skip(error);
+      throw;
+    }
+    body_->run(arrays);
+  }
+  void skip(const Error& cause) override { body_->skip(cause); }
+
+ private:
+  std::shared_ptr<HostBody> body_;
+  std::move_only_function<void()> guard_;
+};
+
+}  // namespace
 
 Index Runtime::footprint(const Task& task, int device) const {
   if (device == host) return 0;
@@ -205,12 +230,9 @@ std::shared_ptr<HostBody> Runtime::guarded(std::shared_ptr<HostBody> body,
   };
   std::unique_ptr<Checks::Inquiry, decltype(destroy)> open(new Checks::Inquiry(std::move(inquiry)),
                                                            destroy);
-  return make_host_body([this, body = std::move(body), open = std::move(open)](HostArrays arrays) {
-    {
-      Lock lock(mutex_);
-      checks_.conclude(*open, lock);
-    }
-    body->run(arrays);
+  return std::make_shared<GuardedBody>(std::move(body), [this, open = std::move(open)] {
+    Lock lock(mutex_);
+    checks_.conclude(*open, lock);
   });
 }
 

@@ -165,6 +165,13 @@ class Trials {
                   [&] { cluster_->scatter<float>({40}, Floats(3)); });
     require_error(ErrorCode::unsupported, {"recorded"},
                   [&] { cluster_->context().record([&] { step(2); }); });
+    const auto other = cluster_->scatter<float>({40}, Floats(40));
+    require_error(ErrorCode::shape_mismatch, {who, "from grid"},
+                  [&] { cluster_->gather(is_odd ? other : grid); });
+    require_error(ErrorCode::shape_mismatch, {who, "shapes"}, [&] {
+      cluster_->scatter<float>(cluster_->shares(4), is_odd ? weft::Shape(2, 3) : weft::Shape(3, 2),
+                               Floats(24));
+    });
     step(3);
     require(weft::sum(grid).to_host() == Floats{40});
   }

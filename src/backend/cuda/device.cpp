@@ -429,7 +429,8 @@ DeviceInfo describe(int ordinal) {
   info.api = Api::cuda;
   info.library = "cuBLAS";
   info.mapping = Mapping::nvidia;
-  info.card = fmt::format("{:02x}", fmt::join(std::as_bytes(std::span(card.uuid.bytes)), ""));
+  info.card =
+      fmt::format("{:02x}", fmt::join(std::bit_cast<std::array<unsigned char, 16>>(card.uuid), ""));
   info.nvidia_arch = 10 * card.major + card.minor;
   info.compiler = cuda::compiler_identity(info.nvidia_arch);
   info.max_allocation = info.description.memory_bytes;

@@ -45,15 +45,20 @@ Shares shares_among(int ranks, const Workload& workload) {
   return Shares(starts);
 }
 
+std::size_t checksum_of(auto items) {
+  return std::hash<std::string_view>{}(
+      {reinterpret_cast<const char*>(items.data()), items.size_bytes()});
+}
+
 void check_root(const Ranks& ranks, int root) {
   if (root < 0 || root >= ranks.size)
     fail(ErrorCode::invalid_argument, "the root is {}, but there are {} ranks", root, ranks.size);
 }
 
 /// `plan` says where each rank's elements start among the root's `values`, and where they end.
-/// `keep` takes this rank's.
+/// `keep` takes this rank's. `layout` is a checksum of what the plan follows from.
 void scatter_values(Ranks& ranks, const Call& call, ElementType type,
-                    std::span<const std::byte> values, int root,
+                    std::span<const std::byte> values, int root, std::size_t layout,
                     const std::function<std::vector<Index>()>& plan,
                     const std::function<void(std::span<const std::byte>)>& keep) {
   std::vector<Index> starts;
@@ -68,11 +73,8 @@ void scatter_values(Ranks& ranks, const Call& call, ElementType type,
       fail(ErrorCode::shape_mismatch, "the host array has {} values, but all shares need {}",
            std::ssize(values) / type.bytes, starts.back());
     }
-    const std::string_view cuts(reinterpret_cast<const char*>(starts.data()),
-                                starts.size() * sizeof(Index));
-    return Proposal{fmt::format("{} {} from rank {}, in shares with the checksum {:x}",
-                                starts.back(), plural_of(type), root,
-                                std::hash<std::string_view>{}(cuts))};
+    return Proposal{fmt::format("{} {} from rank {}, in shapes and shares with the checksum {:x}",
+                                starts.back(), plural_of(type), root, layout)};
   });
   const auto share_of = [&](int rank) {
     return values.subspan(starts[rank] * type.bytes, bytes_of(rank));
@@ -142,7 +144,8 @@ void Cluster::scatter_grid(const GridState& grid, std::span<const std::byte> val
         std::views::transform([&](int rank) { return first_cell_of(grid, rank); }));
   };
   as_call(call, [&] {
-    scatter_values(*ranks_, call, grid.values.storage->storage().type, values, root, starts,
+    scatter_values(*ranks_, call, grid.values.storage->storage().type, values, root, grid.number,
+                   starts,
                    [&](std::span<const std::byte> own) { place_parts(grid, own.data(), call); });
   });
 }
@@ -212,11 +215,14 @@ BatchView Cluster::scatter_batch(ElementType type, const Shares& shares,
                 : make_batch(*ranks_->runtime, type, count, shapes.front());
     assign(batch, own, {}, where);
   };
-  as_call(call, [&] { scatter_values(*ranks_, call, type, values, root, starts, keep); });
+  as_call(call, [&] {
+    scatter_values(*ranks_, call, type, values, root,
+                   checksum_of(shapes) ^ checksum_of(std::span(entries)), starts, keep);
+  });
   return batch;
 }
 
-void Cluster::gather_bytes(ElementType type,
+void Cluster::gather_bytes(ElementType type, Index grid,
                            const std::function<std::span<const std::byte>()>& fetch,
                            const std::function<std::span<std::byte>(Index)>& allocate, int root,
                            SourceLocation where) const {
@@ -226,7 +232,8 @@ void Cluster::gather_bytes(ElementType type,
     ranks_->agree(call, [&] {
       check_root(*ranks_, root);
       own = fetch();
-      return Proposal{fmt::format("{} of {} bytes to rank {}", plural_of(type), type.bytes, root)};
+      return Proposal{fmt::format("{} of {} bytes{} to rank {}", plural_of(type), type.bytes,
+                                  grid != 0 ? fmt::format(" from grid {}", grid) : "", root)};
     });
     backend::Network& network = ranks_->network();
     std::vector<Index> sizes(size(), std::numeric_limits<Index>::max());
