@@ -61,8 +61,8 @@ endif
 
 executable(
   'weft-bench', sources,
+  cpp_pch: '../src/pch/common.hpp',
   include_directories: headers,
   link_with: [cpu_peers, shell_model],
   dependencies: [weft_dep, fmt, opencl, dependency('CLI11'), dependency('dl'), matrix_market, xsmm, needed, peers],
-  override_options: ['optimization=2'],
 )

@@ -109,6 +109,7 @@ sources += files(metis.found() ? 'runtime/recording/metis.cpp' : 'runtime/record
 
 weft_lib = library(
   'weft', sources, embedded_kernels,
+  cpp_pch: 'pch/common.hpp',
   include_directories: [public_headers, private_headers],
   dependencies: [clblast, cuda, eigen, fmt, json, metis, opencl, threads],
   override_options: ['cpp_std=c++23'],

@@ -101,6 +101,7 @@ tests = executable(
     cuda.found() ? '-DHAVE_CUDA' : [],
     metis.found() ? '-DHAVE_METIS' : [],
   ],
+  cpp_pch: '../src/pch/common.hpp',
   link_whole: model,
   dependencies: [internals, json, lapacke, matrix_market],
   override_options: quick_to_build,

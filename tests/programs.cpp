@@ -81,8 +81,9 @@ TEST_SUITE("programs") {
   TEST_CASE("one kernel runs side by side on ever wider grids, on one device and on two") {
     for (const int count : {1, 2}) {
       check_has(
-          run(fmt::format(R"(POCL_MAX_PTHREAD_COUNT=8 WEFT_DEVICES={} "$BUILD/tests/widening")",
-                          twins(count))),
+          run(fmt::format(
+              R"(POCL_WORK_GROUP_SPECIALIZATION=1 POCL_MAX_PTHREAD_COUNT=8 WEFT_DEVICES={} "$BUILD/tests/widening")",
+              twins(count))),
           true, {"6 of 6 finished"});
     }
   }

@@ -51,7 +51,7 @@ TEST_SUITE("stencil") {
         const int dimensions = 1 + trial % 3;
         const auto stencil = random_stencil(dimensions, static_cast<int>(draw(0, draw(1, 8))), 9);
         const Boundaries boundaries = random_boundaries();
-        for (int grid = 0; grid < 4; ++grid) {
+        for (int grid = 0; grid < (full() ? 4 : 2); ++grid) {
           check_stencil<T>(context, stencil, random_extents(dimensions), {draw(0, 9), boundaries},
                            {}, draw(1, draw(1, 4)));
         }
