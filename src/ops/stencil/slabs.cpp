@@ -104,8 +104,8 @@ Index most_steps_across(const Scheme& scheme, std::span<const Slab> slabs) {
   Index steps = std::numeric_limits<Index>::max();
   const Index reach = halo_for(scheme, 1);
   if (!is_cut(scheme, slabs.size()) || reach == 0) return steps;
-  if (holding_ranks(scheme.leader()) > 1 && !slabs.empty())
-    steps = backend::Network::most_bytes / (halo_cells(scheme, 1) * scheme.type.bytes);
+  if (const Index cells = halo_cells(scheme, 1); cells > 0 && holding_ranks(scheme.leader()) > 1)
+    steps = backend::Network::most_bytes / scheme.type.bytes / cells;
   for (const Slab& slab : slabs)
     steps = std::min({steps, slab.items.size() / 2 / reach, slab.most_halo / reach});
   return std::max<Index>(steps, 1);
