@@ -46,6 +46,11 @@ if mpi.found()
 endif
 
 if not meson.is_subproject()
+  weft_internals = declare_dependency(
+    include_directories: [public_headers, private_headers],
+    link_with: weft_objects,
+    dependencies: [fmt, threads],
+  )
   executable(
     'weft', 'src/cli/main.cpp',
     cpp_args: '-DWEFT_VERSION="@0@"'.format(meson.project_version()),

@@ -64,5 +64,5 @@ executable(
   cpp_pch: '../src/pch/common.hpp',
   include_directories: headers,
   link_with: [cpu_peers, shell_model],
-  dependencies: [weft_dep, fmt, opencl, dependency('CLI11'), dependency('dl'), matrix_market, xsmm, needed, peers],
+  dependencies: [weft_internals, opencl, dependency('CLI11'), dependency('dl'), matrix_market, xsmm, needed, peers],
 )

@@ -10,7 +10,8 @@ if cholmod.found()
     include_directories: '.',
     link_with: static_library(
       'matrix_market', 'solve_mtx/matrix_market.cpp', 'solve_mtx/strict_text.cpp',
-      dependencies: [weft_dep, cholmod, fmt],
+      include_directories: public_headers,
+      dependencies: [cholmod, fmt],
     ),
     dependencies: cholmod,
   )

@@ -7,6 +7,12 @@ sources = files(
   'base/error.cpp',
   'base/text.cpp',
   'base/ticket.cpp',
+  'c/blas.cpp',
+  'c/data.cpp',
+  'c/handles.cpp',
+  'c/solvers.cpp',
+  'c/stencils.cpp',
+  'c/tasks.cpp',
   'exec/executor.cpp',
   'exec/lanes.cpp',
   'exec/pipes.cpp',
@@ -34,6 +40,8 @@ sources = files(
   'ops/blas/triangular.cpp',
   'ops/blas/vendor.cpp',
   'ops/chain.cpp',
+  'ops/cluster/cluster.cpp',
+  'ops/cluster/devices.cpp',
   'ops/cluster/ranks.cpp',
   'ops/dense/blocked.cpp',
   'ops/dense/bundles.cpp',
@@ -71,6 +79,8 @@ sources = files(
   'runtime/eviction.cpp',
   'runtime/homes.cpp',
   'runtime/host_data.cpp',
+  'runtime/interop.cpp',
+  'runtime/layouts.cpp',
   'runtime/loans.cpp',
   'runtime/memories.cpp',
   'runtime/moves.cpp',
@@ -107,23 +117,48 @@ endif
 sources += files(clblast.found() ? 'backend/opencl/clblast.cpp' : 'backend/opencl/clblast_absent.cpp')
 sources += files(metis.found() ? 'runtime/recording/metis.cpp' : 'runtime/recording/metis_absent.cpp')
 
-weft_lib = library(
-  'weft', sources, embedded_kernels,
+linked = [clblast, cuda, fmt, metis, opencl, threads]
+settings = {
+  'gnu_symbol_visibility': 'inlineshidden',
+  'include_directories': [public_headers, private_headers],
+  'override_options': {'cpp_std': 'c++23'},
+}
+
+# Tests link this, to reach what is not exported, and their mutants replace single objects in it.
+# Without them, joining the sources halves the time to build.
+is_joined = meson.is_subproject() or get_option('tests').disabled()
+weft_objects = static_library(
+  'weft-objects', sources, embedded_kernels,
   cpp_pch: 'pch/common.hpp',
-  include_directories: [public_headers, private_headers],
-  dependencies: [clblast, cuda, eigen, fmt, json, metis, opencl, threads],
-  override_options: ['cpp_std=c++23'],
-  install: not meson.is_subproject(),
+  dependencies: [eigen, json, linked],
+  pic: true,
+  kwargs: settings + {
+    'override_options': settings['override_options'] + {'unity': is_joined ? 'on' : 'off', 'unity_size': 14},
+  },
+)
+
+exports = files('exports.map')
+published = settings + {
+  'install': not meson.is_subproject() or get_option('default_library') != 'static',
+  'link_args': '-Wl,--version-script=' + exports[0].full_path(),
+  'link_depends': exports,
+  'soversion': '0.1',
+  'version': meson.project_version(),
+}
+weft_lib = library(
+  'weft',
+  objects: weft_objects.extract_all_objects(recursive: false),
+  dependencies: linked,
+  link_language: 'cpp',
+  kwargs: published,
 )
 
 # A library of its own, so that only programs that ask for it link MPI.
 if mpi.found()
   weft_mpi_lib = library(
-    'weft-mpi', 'backend/mpi/network.cpp', 'ops/cluster/cluster.cpp', 'ops/cluster/devices.cpp',
-    include_directories: [public_headers, private_headers],
+    'weft-mpi', 'backend/mpi/network.cpp',
     link_with: weft_lib,
     dependencies: [fmt, mpi, threads],
-    override_options: ['cpp_std=c++23'],
-    install: not meson.is_subproject(),
+    kwargs: published,
   )
 endif

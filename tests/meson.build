@@ -5,10 +5,6 @@ if not (lapacke.found() and cpp.has_header('doctest/doctest.h', required: wanted
 endif
 
 quick_to_build = ['optimization=1']
-internals = declare_dependency(
-  include_directories: private_headers,
-  dependencies: [weft_dep, fmt, threads],
-)
 
 # What the mutants share with the tests.
 model = static_library(
@@ -17,7 +13,7 @@ model = static_library(
   'support/altered_device.cpp',
   'support/shuffled_device.cpp',
   'support/testing.cpp',
-  dependencies: internals,
+  dependencies: weft_internals,
   override_options: quick_to_build,
 )
 
@@ -56,7 +52,7 @@ foreach name, mutation : mutations
       capture: true,
     ),
     link_whole: model,
-    dependencies: internals,
+    dependencies: weft_internals,
     override_options: ['optimization=0', 'warning_level=0'],
   )
 endforeach
@@ -64,13 +60,16 @@ endforeach
 tests = executable(
   'weft-tests',
   'blas.cpp',
+  'c_api.cpp',
   'cache.cpp',
   'cholesky.cpp',
   'data.cpp',
   'gemm.cpp',
   'graph.cpp',
   'grids.cpp',
+  'interop.cpp',
   'kernels.cpp',
+  'layouts.cpp',
   'lending.cpp',
   'level1.cpp',
   'lu.cpp',
@@ -98,12 +97,13 @@ tests = executable(
   mpi.found() ? ['mpi.cpp'] : [],
   cpp_args: [
     '-DMUTANTS="@0@"'.format(' '.join(mutations.keys())),
+    clblast.found() ? '-DHAVE_CLBLAST' : [],
     cuda.found() ? '-DHAVE_CUDA' : [],
     metis.found() ? '-DHAVE_METIS' : [],
   ],
   cpp_pch: '../src/pch/common.hpp',
   link_whole: model,
-  dependencies: [internals, json, lapacke, matrix_market],
+  dependencies: [weft_internals, clblast, cuda, json, lapacke, matrix_market, opencl],
   override_options: quick_to_build,
 )
 alias_target('testing', tests, helpers, examples)

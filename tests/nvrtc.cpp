@@ -68,9 +68,9 @@ TEST_SUITE("nvrtc") {
   TEST_CASE_TEMPLATE("the BLAS kernels compile, and small ones use no stack", T, ALL_SCALARS) {
     for (const Routine routine : {Routine::gemm, Routine::trsm, Routine::combine, Routine::norm}) {
       for (const Index n : {draw(1, 16), draw(17, 64)}) {
-        const weft::detail::Layout by_columns{{n * n, 1, n}};
-        const weft::detail::Layout by_rows{{n * n, n, 1}, 0, {.by_rows = 1}};
-        const weft::detail::Layout& a = routine == Routine::gemm ? by_columns : by_rows;
+        const weft::detail::OperandLayout by_columns{{n * n, 1, n}};
+        const weft::detail::OperandLayout by_rows{{n * n, n, 1}, 0, {.by_rows = 1}};
+        const weft::detail::OperandLayout& a = routine == Routine::gemm ? by_columns : by_rows;
         BlockLaunch launch{routine, element_type<T>, {n, n, n, a, by_columns, a}, 1000000};
         INFO("n = ", n);
         check_compiles(plan_blocks(launch, nvidia(90)), 90, n <= 16);

@@ -28,6 +28,25 @@ struct Submatrix {
   Shape shape;
 };
 
+/// Where matrices of one shape lie in an array: element (i, j) of entry e is at
+/// `i * row + j * col + e * entry`.
+struct Layout {
+  /// BLAS's leading dimension and stride.
+  static constexpr Layout column_major(Index leading, Index stride) { return {1, leading, stride}; }
+  static constexpr Layout row_major(Index leading, Index stride) { return {leading, 1, stride}; }
+
+  Index row = 0;
+  Index col = 0;
+  Index entry = 0;
+};
+
+/// Where one column-major matrix lies in an array.
+struct MatrixAt {
+  Shape shape;
+  Index offset = 0;   ///< Of its first element.
+  Index leading = 0;  ///< From one column to the next.
+};
+
 namespace detail {
 
 class RaggedShapes;
@@ -53,22 +72,36 @@ struct BatchView {
   bool operator==(const BatchView&) const = default;
 };
 
-Shape shape_of(const BatchView& view, Index entry, SourceLocation where);
-Index size_of(const BatchView& view);
-BatchView as_batch(const BufferView& values, Index count, Shape shape, SourceLocation where);
-BatchView as_batch(const BufferView& values, std::span<const Shape> shapes, SourceLocation where);
-BufferView as_buffer(const BatchView& view, SourceLocation where);
-BatchView slice(const BatchView& view, Index first, Index count, SourceLocation where);
-BatchView block(const BatchView& view, Index row, Index col, Shape shape, SourceLocation where);
-BatchView blocks(const BatchView& view, std::span<const Submatrix> parts, SourceLocation where);
-BatchView pick(const BatchView& view, std::span<const Index> entries, SourceLocation where);
-BatchView pick(const BatchView& view, std::span<const std::int32_t> entries, SourceLocation where);
-BatchView broadcast(const BatchView& view, Index count, SourceLocation where);
-void assign(const BatchView& view, std::span<const std::byte> values, Placement placement,
-            SourceLocation where);
-void to_host(const BatchView& view, std::span<std::byte> values, SourceLocation where);
-void wait(const BatchView& view, SourceLocation where);
-Device home_of(const BatchView& view);
+WEFT_API Shape shape_of(const BatchView& view, Index entry, SourceLocation where);
+WEFT_API Index size_of(const BatchView& view);
+WEFT_API BatchView as_batch(const BufferView& values, Index count, Shape shape,
+                            SourceLocation where);
+WEFT_API BatchView as_batch(const BufferView& values, std::span<const Shape> shapes,
+                            SourceLocation where);
+WEFT_API BatchView as_batch(const BufferView& values, Index count, Shape shape, Layout layout,
+                            SourceLocation where);
+WEFT_API BatchView as_batch(const BufferView& values, std::span<const MatrixAt> matrices,
+                            SourceLocation where);
+WEFT_API BufferView as_buffer(const BatchView& view, SourceLocation where);
+WEFT_API BatchView slice(const BatchView& view, Index first, Index count, SourceLocation where);
+WEFT_API BatchView block(const BatchView& view, Index row, Index col, Shape shape,
+                         SourceLocation where);
+WEFT_API BatchView blocks(const BatchView& view, std::span<const Submatrix> parts,
+                          SourceLocation where);
+WEFT_API BatchView pick(const BatchView& view, std::span<const Index> entries,
+                        SourceLocation where);
+WEFT_API BatchView pick(const BatchView& view, std::span<const std::int32_t> entries,
+                        SourceLocation where);
+WEFT_API BatchView broadcast(const BatchView& view, Index count, SourceLocation where);
+WEFT_API void assign(const BatchView& view, std::span<const std::byte> values, Placement placement,
+                     SourceLocation where);
+WEFT_API void to_host(const BatchView& view, std::span<std::byte> values, SourceLocation where);
+WEFT_API void assign(const BatchView& view, std::span<const std::byte> values, Layout layout,
+                     Placement placement, SourceLocation where);
+WEFT_API void to_host(const BatchView& view, std::span<std::byte> values, Layout layout,
+                      SourceLocation where);
+WEFT_API void wait(const BatchView& view, SourceLocation where);
+WEFT_API Device home_of(const BatchView& view);
 
 }  // namespace detail
 
@@ -88,6 +121,15 @@ class Batch {
   Batch(const Buffer<T>& values, std::span<const Shape> shapes,
         SourceLocation where = SourceLocation::current())
       : view_(detail::as_batch(values.view(), shapes, where)) {}
+
+  /// Views `count` matrices anywhere in a buffer. The layout's `row` or `col` must be 1.
+  Batch(const Buffer<T>& values, Index count, Shape shape, Layout layout,
+        SourceLocation where = SourceLocation::current())
+      : view_(detail::as_batch(values.view(), count, shape, layout, where)) {}
+  /// The same for matrices that each have a shape and a place of their own.
+  Batch(const Buffer<T>& values, std::span<const MatrixAt> matrices,
+        SourceLocation where = SourceLocation::current())
+      : view_(detail::as_batch(values.view(), matrices, where)) {}
 
   /// The number of matrices.
   Index count() const { return view_.count; }
@@ -146,11 +188,22 @@ class Batch {
               SourceLocation where = SourceLocation::current()) const {
     detail::assign(view_, std::as_bytes(values), placement, where);
   }
+  /// The same from an array with any layout, if all entries have one shape.
+  void assign(std::span<const T> values, Layout layout, Placement placement = {},
+              SourceLocation where = SourceLocation::current()) const {
+    detail::assign(view_, std::as_bytes(values), layout, placement, where);
+  }
 
   /// Waits for the values and copies them out. Throws if they stem from a failure.
   void to_host(std::span<T> values, SourceLocation where = SourceLocation::current()) const {
     detail::to_host(view_, std::as_writable_bytes(values), where);
   }
+  /// The same into an array with any layout, whose other elements stay as they are.
+  void to_host(std::span<T> values, Layout layout,
+               SourceLocation where = SourceLocation::current()) const {
+    detail::to_host(view_, std::as_writable_bytes(values), layout, where);
+  }
+  /// The same into a new vector.
   std::vector<T> to_host(SourceLocation where = SourceLocation::current()) const {
     std::vector<T> values(static_cast<std::size_t>(size()));
     to_host(values, where);

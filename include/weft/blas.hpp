@@ -24,26 +24,28 @@ using Factor = std::complex<double>;
 template <Scalar T>
 using RealOf = decltype(std::abs(T{}));
 
-Event gemm(Factor alpha, const BatchView& a, const BatchView& b, Factor beta, const BatchView& c,
-           Placement placement, SourceLocation where);
-Event gemv(Factor alpha, const BatchView& a, const BatchView& x, Factor beta, const BatchView& y,
-           Placement placement, SourceLocation where);
-Event symm(bool hermitian, Side side, Triangle triangle, Factor alpha, const BatchView& a,
-           const BatchView& b, Factor beta, const BatchView& c, Placement placement,
-           SourceLocation where);
-Event syrk(bool hermitian, Triangle triangle, Factor alpha, const BatchView& a, Factor beta,
-           const BatchView& c, Placement placement, SourceLocation where);
-Event triangular(bool solves, Side side, Triangle triangle, Diagonal diagonal, Factor alpha,
-                 const BatchView& a, const BatchView& b, Placement placement, SourceLocation where);
-Event axpy(Factor alpha, const BatchView& x, const BatchView& y, Placement placement,
-           SourceLocation where);
-Event scal(Factor alpha, const BatchView& x, Placement placement, SourceLocation where);
-Event copy(const BatchView& x, const BatchView& y, Placement placement, SourceLocation where);
+WEFT_API Event gemm(Factor alpha, const BatchView& a, const BatchView& b, Factor beta,
+                    const BatchView& c, Placement placement, SourceLocation where);
+WEFT_API Event gemv(Factor alpha, const BatchView& a, const BatchView& x, Factor beta,
+                    const BatchView& y, Placement placement, SourceLocation where);
+WEFT_API Event symm(bool hermitian, Side side, Triangle triangle, Factor alpha, const BatchView& a,
+                    const BatchView& b, Factor beta, const BatchView& c, Placement placement,
+                    SourceLocation where);
+WEFT_API Event syrk(bool hermitian, Triangle triangle, Factor alpha, const BatchView& a,
+                    Factor beta, const BatchView& c, Placement placement, SourceLocation where);
+WEFT_API Event triangular(bool solves, Side side, Triangle triangle, Diagonal diagonal,
+                          Factor alpha, const BatchView& a, const BatchView& b, Placement placement,
+                          SourceLocation where);
+WEFT_API Event axpy(Factor alpha, const BatchView& x, const BatchView& y, Placement placement,
+                    SourceLocation where);
+WEFT_API Event scal(Factor alpha, const BatchView& x, Placement placement, SourceLocation where);
+WEFT_API Event copy(const BatchView& x, const BatchView& y, Placement placement,
+                    SourceLocation where);
 /// These make `result` if `is_new`.
-Event dot(const BatchView& x, const BatchView& y, BatchView& result, bool is_new,
-          Placement placement, SourceLocation where);
-Event nrm2(const BatchView& x, BatchView& result, bool is_new, Placement placement,
-           SourceLocation where);
+WEFT_API Event dot(const BatchView& x, const BatchView& y, BatchView& result, bool is_new,
+                   Placement placement, SourceLocation where);
+WEFT_API Event nrm2(const BatchView& x, BatchView& result, bool is_new, Placement placement,
+                    SourceLocation where);
 
 }  // namespace detail
 

@@ -21,12 +21,12 @@ struct BufferView {
   Index size = 0;
 };
 
-BufferView slice(const BufferView& view, Index first, Index size, SourceLocation where);
-void assign(const BufferView& view, std::span<const std::byte> values, Placement placement,
-            SourceLocation where);
-void to_host(const BufferView& view, std::span<std::byte> values, SourceLocation where);
-void wait(const BufferView& view, SourceLocation where);
-Device home_of(const BufferView& view);
+WEFT_API BufferView slice(const BufferView& view, Index first, Index size, SourceLocation where);
+WEFT_API void assign(const BufferView& view, std::span<const std::byte> values, Placement placement,
+                     SourceLocation where);
+WEFT_API void to_host(const BufferView& view, std::span<std::byte> values, SourceLocation where);
+WEFT_API void wait(const BufferView& view, SourceLocation where);
+WEFT_API Device home_of(const BufferView& view);
 
 }  // namespace detail
 

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstddef>
-#include <initializer_list>
 #include <memory>
 #include <span>
 #include <string_view>
@@ -32,6 +31,32 @@ struct Counters {
   Index compiles = 0;    ///< Kernels that were in neither cache.
 };
 
+namespace detail {
+
+WEFT_API BufferView new_buffer(Runtime& runtime, ElementType type, Index size,
+                               SourceLocation where);
+WEFT_API BatchView new_batch(Runtime& runtime, ElementType type, Index count, Shape shape,
+                             SourceLocation where);
+WEFT_API BatchView new_batch(Runtime& runtime, ElementType type, std::span<const Shape> shapes,
+                             SourceLocation where);
+/// `values` may be null.
+WEFT_API GridState new_grid(Runtime& runtime, ElementType type, Index count, Extents extents,
+                            const std::span<const std::byte>* values,
+                            const GridPlacement& placement, SourceLocation where);
+/// These two take a new storage.
+WEFT_API void place(StorageHandle& handle, Placement placement, SourceLocation where);
+WEFT_API void lend(StorageHandle& handle, std::span<const std::byte> array, bool is_const,
+                   SourceLocation where);
+WEFT_API std::shared_ptr<std::byte> new_pinned(Runtime& runtime, Index size, Index element_bytes,
+                                               SourceLocation where);
+WEFT_API Event launch(Runtime& runtime, const Kernel& kernel, const Range& range,
+                      std::span<const KernelArgument> arguments);
+WEFT_API Event host_task(Runtime& runtime, const std::shared_ptr<HostBody>& body,
+                         std::span<const KernelArgument> accesses, SourceLocation where);
+WEFT_API Recording record(Runtime& runtime, HostBody& calls, SourceLocation where);
+
+}  // namespace detail
+
 template <class Array>
 using ElementOf = std::remove_cvref_t<decltype(*std::data(std::declval<Array&>()))>;
 
@@ -44,27 +69,28 @@ concept Lendable = Element<ElementOf<Array>> && std::ranges::borrowed_range<Arra
 class Context {
  public:
   /// Takes the devices in WEFT_DEVICES, or the best ones if that is unset or blank.
-  explicit Context(SourceLocation where = SourceLocation::current());
+  WEFT_API explicit Context(SourceLocation where = SourceLocation::current());
   /// Takes the devices in `selectors`, which is written like WEFT_DEVICES.
-  explicit Context(std::string_view selectors, SourceLocation where = SourceLocation::current());
-  explicit Context(std::shared_ptr<detail::Runtime> runtime);
+  WEFT_API explicit Context(std::string_view selectors,
+                            SourceLocation where = SourceLocation::current());
+  WEFT_API explicit Context(std::shared_ptr<detail::Runtime> runtime);
   Context(const Context&) = delete;
   Context& operator=(const Context&) = delete;
   /// Finishes all work. Buffers, batches and grids that outlive the context stay usable.
-  ~Context();
+  WEFT_API ~Context();
 
-  std::vector<Device> devices() const;
-  Device device(Index index, SourceLocation where = SourceLocation::current()) const;
-  Counters counters() const;
+  WEFT_API std::vector<Device> devices() const;
+  WEFT_API Device device(Index index, SourceLocation where = SourceLocation::current()) const;
+  WEFT_API Counters counters() const;
 
   /// Blocks until all work has ended. Throws the first failure that no other call has reported.
   /// A singular entry is not such a failure: it is reported where its results are read.
-  void wait() const;
+  WEFT_API void wait() const;
 
   /// A buffer with no values yet. Reading it before writing it is an error.
   template <Element T>
   Buffer<T> buffer(Index size, SourceLocation where = SourceLocation::current()) const {
-    return Buffer<T>(make_buffer(detail::element_type<T>, size, where));
+    return Buffer<T>(detail::new_buffer(*runtime_, detail::element_type<T>, size, where));
   }
   /// The same, belonging on a device.
   template <Element T>
@@ -82,7 +108,7 @@ class Context {
   /// `count` matrices of one shape, with no values yet.
   template <Scalar T>
   Batch<T> batch(Index count, Shape shape, SourceLocation where = SourceLocation::current()) const {
-    return Batch<T>(make_batch(detail::element_type<T>, count, shape, where));
+    return Batch<T>(detail::new_batch(*runtime_, detail::element_type<T>, count, shape, where));
   }
   /// The same, belonging on a device.
   template <Scalar T>
@@ -100,7 +126,7 @@ class Context {
   template <Scalar T>
   Batch<T> batch(std::span<const Shape> shapes,
                  SourceLocation where = SourceLocation::current()) const {
-    return Batch<T>(make_batch(detail::element_type<T>, shapes, where));
+    return Batch<T>(detail::new_batch(*runtime_, detail::element_type<T>, shapes, where));
   }
   /// A matrix of each shape, with a copy of `values`: column-major, one after another.
   template <Scalar T>
@@ -132,7 +158,7 @@ class Context {
   /// An array to lend, page-locked for the first device that gains from that.
   template <Element T>
   PinnedArray<T> pinned(Index size, SourceLocation where = SourceLocation::current()) const {
-    return {allocate_pinned(size, sizeof(T), where), size};
+    return {detail::new_pinned(*runtime_, size, sizeof(T), where), size};
   }
 
   /// A grid with no values yet. Reading it before writing it is an error.
@@ -151,25 +177,27 @@ class Context {
   template <Real T>
   Grid<T> grids(Index count, Extents extents, const GridPlacement& placement = {},
                 SourceLocation where = SourceLocation::current()) const {
-    return Grid<T>(make_grid(detail::element_type<T>, count, extents, nullptr, placement, where));
+    return Grid<T>(detail::new_grid(*runtime_, detail::element_type<T>, count, extents, nullptr,
+                                    placement, where));
   }
   template <Real T>
   Grid<T> grids(Index count, Extents extents, std::span<const T> values,
                 const GridPlacement& placement = {},
                 SourceLocation where = SourceLocation::current()) const {
     const auto bytes = std::as_bytes(values);
-    return Grid<T>(make_grid(detail::element_type<T>, count, extents, &bytes, placement, where));
+    return Grid<T>(detail::new_grid(*runtime_, detail::element_type<T>, count, extents, &bytes,
+                                    placement, where));
   }
 
   /// Checks and compiles the kernel `name` in OpenCL C `source`.
-  Kernel kernel(std::string_view source, std::string_view name, KernelOptions options = {},
-                SourceLocation where = SourceLocation::current()) const;
+  WEFT_API Kernel kernel(std::string_view source, std::string_view name, KernelOptions options = {},
+                         SourceLocation where = SourceLocation::current()) const;
 
   /// Runs `kernel` once for each work-item of `range`. A pointer parameter takes `read(data)`,
   /// `overwrite(data)`, `update(data)` or `accumulate(data)`; any other, a value of its own type.
   template <class... Arguments>
   Event launch(const Kernel& kernel, const Range& range, const Arguments&... arguments) const {
-    return launch_with(kernel, range, {detail::KernelArgument(arguments)...});
+    return detail::launch(*runtime_, kernel, range, detail::arguments_of(arguments...));
   }
 
   /// Calls `function` on a worker thread, once its data is ready, with a span for each access.
@@ -177,14 +205,16 @@ class Context {
   template <class... Accesses>
   Event host(const std::type_identity_t<HostFunction<Accesses...>>& function,
              const Accesses&... accesses) const {
-    return host_with(function.body, {detail::KernelArgument(accesses)...}, function.where);
+    return detail::host_task(*runtime_, function.body, detail::arguments_of(accesses...),
+                             function.where);
   }
 
   /// Calls `calls`, and records what this thread submits meanwhile instead of running it.
   /// Scalars and host arrays are kept as they are now. Nothing may be read back in between.
   template <std::invocable Calls>
   Recording record(Calls&& calls, SourceLocation where = SourceLocation::current()) const {
-    return record_with(*detail::make_host_body([&](detail::HostArrays) { calls(); }), where);
+    return detail::record(*runtime_, *detail::make_host_body([&](detail::HostArrays) { calls(); }),
+                          where);
   }
 
   detail::Runtime& runtime() const { return *runtime_; }
@@ -199,36 +229,14 @@ class Context {
 
   template <class Data>
   Data placed(Data data, Placement placement, SourceLocation where) const {
-    place(data.view().storage, placement, where);
+    detail::place(*data.view().storage, placement, where);
     return data;
   }
   template <class Data, class T, std::size_t Size>
   Data lent(Data data, std::span<T, Size> array, SourceLocation where) const {
-    lend_to(data.view().storage, std::as_bytes(array), std::is_const_v<T>, where);
+    detail::lend(*data.view().storage, std::as_bytes(array), std::is_const_v<T>, where);
     return data;
   }
-
-  void place(const std::shared_ptr<detail::StorageHandle>& handle, Placement placement,
-             SourceLocation where) const;
-  void lend_to(const std::shared_ptr<detail::StorageHandle>& handle,
-               std::span<const std::byte> array, bool is_const, SourceLocation where) const;
-  std::shared_ptr<std::byte> allocate_pinned(Index size, Index element_bytes,
-                                             SourceLocation where) const;
-  detail::BufferView make_buffer(detail::ElementType type, Index size, SourceLocation where) const;
-  detail::BatchView make_batch(detail::ElementType type, Index count, Shape shape,
-                               SourceLocation where) const;
-  detail::BatchView make_batch(detail::ElementType type, std::span<const Shape> shapes,
-                               SourceLocation where) const;
-  detail::GridState make_grid(detail::ElementType type, Index count, Extents extents,
-                              const std::span<const std::byte>* values,
-                              const GridPlacement& placement, SourceLocation where) const;
-  Event launch_with(const Kernel& kernel, const Range& range,
-                    std::initializer_list<detail::KernelArgument> arguments) const;
-
-  Event host_with(const std::shared_ptr<detail::HostBody>& body,
-                  std::initializer_list<detail::KernelArgument> accesses,
-                  SourceLocation where) const;
-  Recording record_with(detail::HostBody& calls, SourceLocation where) const;
 
   std::shared_ptr<detail::Runtime> runtime_;
 };

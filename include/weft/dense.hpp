@@ -29,16 +29,18 @@ struct System {
   bool conjugated = false;
 };
 
-System factor(Method method, Triangle triangle, const BatchView& a, Placement placement,
-              SourceLocation where);
-System adopt(Method method, Triangle triangle, const BatchView& factors, const BufferView& notes,
-             SourceLocation where);
-Status solve(const System& a, const BatchView& b, const BatchView& x, Placement placement,
-             SourceLocation where);
-Status inverse(const System& a, const BatchView& x, Placement placement, SourceLocation where);
-Event apply_q(Side side, const System& qr, const BatchView& c, Placement placement,
-              SourceLocation where);
-Event form_q(const System& qr, const BatchView& q, Placement placement, SourceLocation where);
+WEFT_API System factor(Method method, Triangle triangle, const BatchView& a, Placement placement,
+                       SourceLocation where);
+WEFT_API System adopt(Method method, Triangle triangle, const BatchView& factors,
+                      const BufferView& notes, SourceLocation where);
+WEFT_API Status solve(const System& a, const BatchView& b, const BatchView& x, Placement placement,
+                      SourceLocation where);
+WEFT_API Status inverse(const System& a, const BatchView& x, Placement placement,
+                        SourceLocation where);
+WEFT_API Event apply_q(Side side, const System& qr, const BatchView& c, Placement placement,
+                       SourceLocation where);
+WEFT_API Event form_q(const System& qr, const BatchView& q, Placement placement,
+                      SourceLocation where);
 
 }  // namespace detail
 

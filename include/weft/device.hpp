@@ -10,7 +10,7 @@ namespace weft {
 enum class DeviceKind { discrete_gpu, integrated_gpu, cpu, accelerator, simulator };
 
 /// "discrete GPU", "CPU" and so on.
-const char* to_string(DeviceKind kind);
+WEFT_API const char* to_string(DeviceKind kind);
 
 struct DeviceDescription {
   std::string selector;  ///< Picks this device in WEFT_DEVICES, such as "opencl:1".
@@ -23,10 +23,10 @@ struct DeviceDescription {
 };
 
 /// Every device on this machine. A card that both back ends reach is listed once for each.
-std::vector<DeviceDescription> available_devices();
+WEFT_API std::vector<DeviceDescription> available_devices();
 
 /// The devices that `Context()` would take, in its order. Throws as that constructor does.
-std::vector<DeviceDescription> chosen_devices();
+WEFT_API std::vector<DeviceDescription> chosen_devices();
 
 /// One device of a context, valid while that context lives. The default value names no device.
 class Device {
@@ -39,7 +39,7 @@ class Device {
 
   /// Its position in `Context::devices()`.
   int index() const { return index_; }
-  const DeviceDescription& description() const;
+  WEFT_API const DeviceDescription& description() const;
   const detail::Runtime* runtime() const { return runtime_; }
 
  private:

@@ -3,6 +3,8 @@
 #include <stdexcept>
 #include <string>
 
+#include "weft/export.h"
+
 namespace weft {
 
 /// A place in the caller's source. Calls fill it in by default, so that errors can name it.
@@ -30,7 +32,7 @@ enum class ErrorCode {
 };
 
 /// The one exception type. `what()` gives the operation, the cause and the caller's location.
-class Error : public std::runtime_error {
+class WEFT_API Error : public std::runtime_error {
  public:
   Error(ErrorCode code, const std::string& cause, const char* operation = "",
         SourceLocation where = {});

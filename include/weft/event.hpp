@@ -4,6 +4,8 @@
 #include <memory>
 #include <utility>
 
+#include "weft/export.h"
+
 namespace weft {
 
 namespace detail {
@@ -31,9 +33,11 @@ class Event {
   explicit Event(detail::EventState state) : state_(std::move(state)) {}
 
   /// Blocks until the work has ended. Throws the root cause if it failed or was skipped.
-  void wait() const;
+  WEFT_API void wait() const;
   /// Whether the work has ended, well or not. Never blocks.
-  bool finished() const;
+  WEFT_API bool finished() const;
+
+  const detail::EventState& state() const { return state_; }
 
  private:
   detail::EventState state_;

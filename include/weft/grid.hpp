@@ -57,8 +57,8 @@ struct GridState {
 enum class GridReduction { sum, norm, maximum };
 
 /// Makes `result` if `is_new`.
-Event reduce(GridReduction reduction, const GridState& grid, BatchView& result, bool is_new,
-             SourceLocation where);
+WEFT_API Event reduce(GridReduction reduction, const GridState& grid, BatchView& result,
+                      bool is_new, SourceLocation where);
 
 }  // namespace detail
 

@@ -33,6 +33,7 @@ struct UserKernel;
 
 /// A buffer with its mode, or else a value.
 struct KernelArgument {
+  KernelArgument() = default;
   template <Element T, Mode Use>
   explicit KernelArgument(const Access<T, Use>& access)
       : type(element_type<T>), buffer(&access.view), mode(Use) {}
@@ -44,6 +45,11 @@ struct KernelArgument {
   Mode mode = Mode::read;
   const void* value = nullptr;
 };
+
+template <class... Arguments>
+std::array<KernelArgument, sizeof...(Arguments)> arguments_of(const Arguments&... arguments) {
+  return {KernelArgument(arguments)...};
+}
 
 }  // namespace detail
 

@@ -14,14 +14,15 @@ class Replay;
 }
 
 /// Calls that were recorded by `Context::record`. It keeps the data that they use alive.
-/// This is a handle. If it has host tasks, the last copy waits for them when it is destroyed.
+/// This is a handle. If it has host or native tasks, the last copy waits for them when it is
+/// destroyed.
 class Recording {
  public:
   Recording() = default;
   explicit Recording(std::shared_ptr<detail::Replay> state) : state_(std::move(state)) {}
 
   /// Submits the calls again, `times` over, on the values that their data has by then.
-  Event run(Index times = 1, SourceLocation where = SourceLocation::current()) const;
+  WEFT_API Event run(Index times = 1, SourceLocation where = SourceLocation::current()) const;
 
  private:
   std::shared_ptr<detail::Replay> state_;

@@ -38,16 +38,16 @@ struct SparseSystem {
   Status status;
 };
 
-std::shared_ptr<const SparseAnalysis> analyse(Runtime& runtime, ElementType type,
-                                              const std::shared_ptr<const Pattern>& pattern,
-                                              SourceLocation where);
-SparseSummary summary_of(const SparseAnalysis& analysis);
-SparseSystem factor(const SparseSystem& a, Placement placement, SourceLocation where);
-Status solve(const SparseSystem& a, const BatchView& b, const BatchView& x, Placement placement,
-             SourceLocation where);
-Event multiply(std::complex<double> alpha, const SparseSystem& a, const BatchView& x,
-               std::complex<double> beta, const BatchView& y, Placement placement,
-               SourceLocation where);
+WEFT_API std::shared_ptr<const SparseAnalysis> analyse(
+    Runtime& runtime, ElementType type, const std::shared_ptr<const Pattern>& pattern,
+    SourceLocation where);
+WEFT_API SparseSummary summary_of(const SparseAnalysis& analysis);
+WEFT_API SparseSystem factor(const SparseSystem& a, Placement placement, SourceLocation where);
+WEFT_API Status solve(const SparseSystem& a, const BatchView& b, const BatchView& x,
+                      Placement placement, SourceLocation where);
+WEFT_API Event multiply(std::complex<double> alpha, const SparseSystem& a, const BatchView& x,
+                        std::complex<double> beta, const BatchView& y, Placement placement,
+                        SourceLocation where);
 
 }  // namespace detail
 
@@ -56,15 +56,16 @@ Event multiply(std::complex<double> alpha, const SparseSystem& a, const BatchVie
 /// that is named twice add up. The arrays are checked and copied.
 class SparsePattern {
  public:
-  SparsePattern(Shape shape, std::span<const std::int32_t> row_starts,
-                std::span<const std::int32_t> columns,
-                SourceLocation where = SourceLocation::current());
-  SparsePattern(Shape shape, std::span<const Index> row_starts, std::span<const Index> columns,
-                SourceLocation where = SourceLocation::current());
+  WEFT_API SparsePattern(Shape shape, std::span<const std::int32_t> row_starts,
+                         std::span<const std::int32_t> columns,
+                         SourceLocation where = SourceLocation::current());
+  WEFT_API SparsePattern(Shape shape, std::span<const Index> row_starts,
+                         std::span<const Index> columns,
+                         SourceLocation where = SourceLocation::current());
 
-  Shape shape() const;
+  WEFT_API Shape shape() const;
   /// The number of values in one matrix.
-  Index size() const;
+  WEFT_API Index size() const;
 
   const std::shared_ptr<const detail::Pattern>& state() const { return state_; }
 

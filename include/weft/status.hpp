@@ -29,7 +29,7 @@ class Status {
       : codes_(std::move(codes)), check_(std::move(check)), event_(std::move(event)) {}
 
   /// Takes the status without waiting, and gives its codes for kernels to read.
-  const Buffer<std::int32_t>& take() const;
+  WEFT_API const Buffer<std::int32_t>& take() const;
   /// Takes the status, and waits for its codes.
   std::vector<std::int32_t> to_host(SourceLocation where = SourceLocation::current()) const {
     return take().to_host(where);

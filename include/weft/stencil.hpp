@@ -26,8 +26,8 @@ struct StencilPoint {
 /// each.
 class Stencil {
  public:
-  explicit Stencil(std::vector<StencilPoint> points,
-                   SourceLocation where = SourceLocation::current());
+  WEFT_API explicit Stencil(std::vector<StencilPoint> points,
+                            SourceLocation where = SourceLocation::current());
   Stencil(std::initializer_list<StencilPoint> points,
           SourceLocation where = SourceLocation::current())
       : Stencil(std::vector(points), where) {}
@@ -86,8 +86,8 @@ struct StencilOptions {
 };
 
 namespace detail {
-Event apply(const Stencil& stencil, const GridState& grid, const StencilOptions& options,
-            SourceLocation where);
+WEFT_API Event apply(const Stencil& stencil, const GridState& grid, const StencilOptions& options,
+                     SourceLocation where);
 }
 
 /// Replaces every cell by the stencil's sum over the old values, `options.steps` times.

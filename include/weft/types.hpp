@@ -5,6 +5,8 @@
 #include <cstdint>
 #include <type_traits>
 
+#include "weft/export.h"
+
 namespace weft {
 
 /// Every size, count and position.

@@ -23,8 +23,9 @@ struct NamedStencil {
 /// docs/stencils.md has the language. A bad text is refused with its line and column.
 class Update {
  public:
-  explicit Update(std::string_view equations, const std::vector<NamedStencil>& stencils = {},
-                  SourceLocation where = SourceLocation::current());
+  WEFT_API explicit Update(std::string_view equations,
+                           const std::vector<NamedStencil>& stencils = {},
+                           SourceLocation where = SourceLocation::current());
 
   const detail::Formula& formula() const { return *formula_; }
 
@@ -58,8 +59,9 @@ struct Binding {
 
 /// Takes `options.steps` steps. Each name of the update needs one binding, and the grids the same
 /// type, extents and count. The work goes where the first grid that is updated has its parts.
-Event apply(const Update& update, std::span<const Binding> bindings, const StencilOptions& options,
-            SourceLocation where = SourceLocation::current());
+WEFT_API Event apply(const Update& update, std::span<const Binding> bindings,
+                     const StencilOptions& options,
+                     SourceLocation where = SourceLocation::current());
 inline Event apply(const Update& update, std::initializer_list<Binding> bindings,
                    const StencilOptions& options,
                    SourceLocation where = SourceLocation::current()) {

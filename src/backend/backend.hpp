@@ -13,11 +13,12 @@
 #include <vector>
 
 #include "weft/device.hpp"
+#include "weft/interop/native.hpp"
 
 /// The seam between weft and a driver. It does no linear algebra. Failures are thrown as Errors.
 namespace weft::backend {
 
-enum class Api { opencl, cuda };
+using detail::Api;
 
 /// Which team primitives the built-in kernels are compiled with.
 enum class Mapping {
@@ -67,6 +68,9 @@ class Resource {
   virtual ~Resource() = default;
 };
 
+/// In bytes: of every allocation on a device.
+inline constexpr Index alignment = 128;
+
 class Memory : public Resource {
  public:
   std::byte* host = nullptr;           ///< Null for a device's own memory.
@@ -95,6 +99,18 @@ struct Launch {
   std::optional<std::array<Index, 3>> range;
   std::vector<Argument> arguments;
   std::vector<std::byte> values;
+};
+
+/// A user's function that enqueues work, in the place of a kernel.
+class UsersRoutine : public Kernel {
+ public:
+  UsersRoutine() {
+    name = "native task";
+    is_routine = true;
+  }
+
+  /// `queue` and `buffers` are the API's own handles. The buffers are the launch's arguments.
+  virtual void call(void* queue, std::span<const detail::NativeArray> buffers) = 0;
 };
 
 /// OpenCL 1.2 has no pointers into buffers, and each parameter costs time. So a kernel there gets
@@ -168,6 +184,17 @@ class Queue : public Resource {
   virtual std::shared_ptr<Mark> mark() = 0;
   /// Makes later work wait for a mark of the same device.
   virtual void wait_for(const Mark& mark) = 0;
+  /// CUDA only: copies from a user's pointer, to the host or the device, and waits for that.
+  virtual void read_now(const void* /*from*/, std::span<std::byte> /*to*/) {}
+};
+
+/// Device memory that a user owns.
+struct Borrowed {
+  std::shared_ptr<Memory> memory;
+  const void* space = nullptr;  ///< Equal for all memory whose offsets compare.
+  Index first = 0;              ///< The bytes of `memory` from the user's handle to its end.
+  Index end = 0;
+  bool is_read_only = false;
 };
 
 /// Any thread may call it. What it returns must not outlive it.
@@ -189,6 +216,12 @@ class Device : public Resource {
   /// Whether the user has page-locked this memory through the device's own API.
   virtual bool has_pinned(std::span<const std::byte> /*array*/) const { return false; }
 
+  /// A user's cl_command_queue or cudaStream_t, or null if that is not one of this device's.
+  virtual std::unique_ptr<Queue> borrow_queue(void* /*handle*/) { return nullptr; }
+  /// A user's cl_mem, or the CUDA allocation around a pointer. Throws if that is not this device's,
+  /// and calls it `name` then.
+  virtual Borrowed borrow(const void* /*handle*/, std::string_view /*name*/) { return {}; }
+
   const DeviceInfo info;
 };
 
@@ -208,5 +241,8 @@ struct Discovery {
 
 Discovery discover_opencl();
 Discovery discover_cuda();
+
+/// The device of a user's cl_command_queue, within its cl_context.
+std::unique_ptr<Device> open_opencl_on(void* queue);
 
 }  // namespace weft::backend

@@ -10,8 +10,21 @@ class Network : public Resource {
   /// The most bytes in a message.
   static constexpr Index most_bytes = (Index{1} << 31) - 1;
 
+  /// A rank's place among some.
+  struct Seat {
+    int number = 0;
+    int count = 1;
+  };
+
+  /// Throws unless any thread may call it.
+  virtual void check_thread_level() const = 0;
+  /// Calls `close` once: when the result is destroyed, or at the start of MPI_Finalize.
+  virtual std::shared_ptr<void> before_finalize(std::function<void()> close) = 0;
+
   // These block, and all ranks call them in the same order.
 
+  /// Among the ranks of this node that give the same `key`.
+  virtual Seat seat_on_node(std::string_view key) = 0;
   /// Replaces each number by the least that any rank gave.
   virtual void take_least(std::span<Index> numbers) = 0;
   virtual void broadcast(std::string& text, int root) = 0;

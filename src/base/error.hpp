@@ -25,10 +25,19 @@ struct Call {
 /// The exception being handled, as an Error. It is blamed on `call` unless it names one already.
 Error current_error(const Call& call);
 
+/// Set while a user's native task runs, which it does under its context's lock.
+inline constinit thread_local bool is_in_native_task = false;
+/// Throws if it is set.
+inline void refuse_in_native_task() {
+  if (is_in_native_task) [[unlikely]]
+    throw Error(ErrorCode::invalid_argument, "a native task must not call weft");
+}
+
 /// Runs the body of a public call, so that inner layers can throw without knowing their caller.
 template <class Body>
 decltype(auto) as_call(const Call& call, const Body& body) {
   try {
+    refuse_in_native_task();
     return body();
   } catch (...) {
     throw current_error(call);

@@ -384,6 +384,20 @@ std::shared_ptr<Failure> Executor::await(const TicketSet& work, Lock& lock) {
   return first;
 }
 
+void Executor::hand_over(const TicketSet& work, int device, backend::Queue& queue, Lock& lock) {
+  work.all_of([&](const Ticket& ticket) {
+    if (ticket.promise) await_resolution(*ticket.promise, lock);
+    const Position position = ticket.promise ? ticket.promise->position : ticket.position;
+    if (progress().reached(position)) return true;
+    if (lanes_.device_of(position.lane) != device) {
+      wait_for(position, lock);
+    } else if (!lost(device)) {
+      queue.wait_for(*lanes_.checkpoint(position).mark);
+    }
+    return true;
+  });
+}
+
 void Executor::drain(Lock& lock) {
   // The newest first, as the others have usually ended by then.
   for (const auto& held : std::vector(backlog_.rbegin(), backlog_.rend()))

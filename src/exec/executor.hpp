@@ -57,6 +57,9 @@ class Executor {
   /// Blocks until the work has ended. Returns its failure, if any.
   std::shared_ptr<Failure> await(Ticket ticket, Lock& lock);
   std::shared_ptr<Failure> await(const TicketSet& work, Lock& lock);
+  /// Makes a user's `queue` on `device` wait for the work. Blocks while any of that is held, or
+  /// runs on another device.
+  void hand_over(const TicketSet& work, int device, backend::Queue& queue, Lock& lock);
   /// Blocks until everything that was submitted before has ended.
   void drain(Lock& lock);
 

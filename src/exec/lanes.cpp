@@ -33,6 +33,8 @@ Sequence issue_to(backend::Queue& queue, const Operation& operation) {
     queue.issue(*baked->graph);
     if (baked->last) queue.issue(*baked->last);
     return baked->launches;
+  } else if (const auto* fence = std::get_if<Fence>(&operation.work)) {
+    queue.wait_for(**fence);
   } else {
     queue.issue(std::get<backend::Copy>(operation.work));
   }

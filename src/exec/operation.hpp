@@ -39,10 +39,13 @@ struct Baked {
   std::optional<backend::Launch> last;
 };
 
+/// A wait for a mark in a user's queue.
+using Fence = std::shared_ptr<backend::Mark>;
+
 /// One node of the graph. A copy belongs to the device at either end, or to the host.
 struct Operation {
   int device = host;
-  std::variant<backend::Launch, backend::Copy, HostCall, Baked> work;
+  std::variant<backend::Launch, backend::Copy, HostCall, Baked, Fence> work;
   Call call;
   bool is_awaited = false;   ///< Another device is likely to need what it writes.
   std::uint64_t traced = 0;  ///< Its number in the trace.

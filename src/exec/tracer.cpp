@@ -42,6 +42,7 @@ std::string name_of(const Operation& operation) {
   if (const auto* baked = std::get_if<Baked>(&operation.work)) {
     return fmt::format("replay of {} launches", baked->launches);
   }
+  if (std::holds_alternative<Fence>(operation.work)) return "wait for the user's queue";
   const auto* copy = std::get_if<backend::Copy>(&operation.work);
   if (copy == nullptr) return "host task";
   const bool from_host = copy->from.memory->host != nullptr;

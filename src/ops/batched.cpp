@@ -94,6 +94,23 @@ std::vector<Share> share_out(Runtime& runtime, Views operands, const Operations&
   return shares;
 }
 
+/// Work goes to the device that lends an operand. It can't go elsewhere if that has gaps, which are
+/// not weft's to copy.
+Placement on_lenders_device(const Runtime& runtime, Views operands, Placement placement) {
+  for (const BatchView* view : operands) {
+    const int lender = view->storage->storage().lender();
+    if (lender == host) continue;
+    if (!placement.on) placement.on = {&runtime, lender};
+    if (placement.on.index() != lender && is_fragmented(*view, {0, view->count})) {
+      fail(ErrorCode::unsupported,
+           "an operand lies with gaps in memory that device {} lends, so the call can't run on "
+           "device {}; copy it to a batch of weft's own first",
+           lender, placement.on.index());
+    }
+  }
+  return placement;
+}
+
 Index end_of_scattered_launch(const BatchView& view, Interval entries, Index most_elements) {
   if (span_of(view, entries).size() <= most_elements) return entries.end;
   Interval span;
@@ -130,11 +147,30 @@ Index most_in_one_storage(Views operands) {
   return most;
 }
 
+/// How many elements after `a` the storage `b` starts, if both are in one memory.
+std::optional<Index> distance_between(const Storage& a, const Storage& b) {
+  if (&a == &b) return 0;
+  if (a.lender() == host || a.lender() != b.lender() || a.loan->space != b.loan->space ||
+      a.type != b.type)
+    return std::nullopt;
+  return (b.loan->bytes.begin - a.loan->bytes.begin) / a.type.bytes;
+}
+
 bool overlap(const BatchView& a, const BatchView& b) {
-  if (a.storage != b.storage || !overlap(span_of(a, {0, a.count}), span_of(b, {0, b.count})))
-    return false;
-  return remembered({&a, &b}, {a.offset, b.offset},
-                    [&] { return overlap(region_of(a), region_of(b)); });
+  if (!a.storage || !b.storage) return false;
+  const auto distance = distance_between(a.storage->storage(), b.storage->storage());
+  if (!distance) return false;
+  const auto shifted = [&](Interval of_b) {
+    return Interval{of_b.begin + *distance, of_b.end + *distance};
+  };
+  if (!overlap(span_of(a, {0, a.count}), shifted(span_of(b, {0, b.count})))) return false;
+  return remembered({&a, &b}, {a.offset, b.offset, *distance}, [&] {
+    const Region of_b = region_of(b);
+    // Only loans have a distance, and those have one axis.
+    std::vector<Box> boxes(std::from_range, of_b.boxes());
+    for (Box& box : boxes) box[0] = shifted(box[0]);
+    return overlap(region_of(a), Region(std::move(boxes), shifted(of_b.hull)));
+  });
 }
 
 }  // namespace
@@ -217,7 +253,8 @@ Use use_of(const BatchView& view, Interval entries, Mode mode) {
 std::vector<Share> launches_for(Runtime& runtime, Views operands, const Operations& operations,
                                 Placement placement, Reach reach) {
   const bool streams = std::ranges::any_of(
-      operands, [](const BatchView* view) { return view->storage->storage().loan.has_value(); });
+      operands, [](const BatchView* view) { return view->storage->storage().is_lent_on_host(); });
+  placement = on_lenders_device(runtime, operands, placement);
   std::vector<Share> launches;
   for (Share share : share_out(runtime, operands, operations, placement)) {
     const int device = share.device;

@@ -131,43 +131,41 @@ Counters Context::counters() const { return runtime_->counters(); }
 
 void Context::wait() const { runtime_->wait(); }
 
-Event Context::host_with(const std::shared_ptr<detail::HostBody>& body,
-                         std::initializer_list<detail::KernelArgument> accesses,
-                         SourceLocation where) const {
-  const detail::Call call{"Context::host", where};
+namespace detail {
+
+Event host_task(Runtime& runtime, const std::shared_ptr<HostBody>& body,
+                std::span<const KernelArgument> accesses, SourceLocation where) {
+  const Call call{"Context::host", where};
   return as_call(call, [&] {
-    detail::Task task{.device = detail::host, .body = body};
-    for (const detail::KernelArgument& access : accesses) task.add(use_of(*runtime_, access));
-    return runtime_->submit({&task, 1}, call);
+    Task task{.device = host, .body = body};
+    for (const KernelArgument& access : accesses) task.add(use_of(runtime, access));
+    return runtime.submit({&task, 1}, call);
   });
 }
 
-void Context::place(const std::shared_ptr<detail::StorageHandle>& handle, Placement placement,
-                    SourceLocation where) const {
+void place(StorageHandle& handle, Placement placement, SourceLocation where) {
   if (!placement.on) return;
-  detail::Storage& storage = handle->storage();
+  Runtime& runtime = handle.runtime();
   as_call({"Context::buffer", where}, [&] {
-    runtime_->settle(storage, all_of(storage, Mode::read).region,
-                     {runtime_->index_of(placement.on), true});
+    runtime.settle(handle.storage(), all_of(handle.storage(), Mode::read).region,
+                   {runtime.index_of(placement.on), true});
   });
 }
 
-detail::BufferView Context::make_buffer(detail::ElementType type, Index size,
-                                        SourceLocation where) const {
-  return as_call({"Context::buffer", where},
-                 [&] { return detail::make_buffer(*runtime_, type, size); });
+BufferView new_buffer(Runtime& runtime, ElementType type, Index size, SourceLocation where) {
+  return as_call({"Context::buffer", where}, [&] { return make_buffer(runtime, type, size); });
 }
 
-detail::BatchView Context::make_batch(detail::ElementType type, Index count, Shape shape,
-                                      SourceLocation where) const {
+BatchView new_batch(Runtime& runtime, ElementType type, Index count, Shape shape,
+                    SourceLocation where) {
   return as_call({"Context::batch", where},
-                 [&] { return detail::make_batch(*runtime_, type, count, shape); });
+                 [&] { return make_batch(runtime, type, count, shape); });
 }
 
-detail::BatchView Context::make_batch(detail::ElementType type, std::span<const Shape> shapes,
-                                      SourceLocation where) const {
-  return as_call({"Context::batch", where},
-                 [&] { return detail::make_batch(*runtime_, type, shapes); });
+BatchView new_batch(Runtime& runtime, ElementType type, std::span<const Shape> shapes,
+                    SourceLocation where) {
+  return as_call({"Context::batch", where}, [&] { return make_batch(runtime, type, shapes); });
 }
 
+}  // namespace detail
 }  // namespace weft

@@ -11,9 +11,10 @@ constexpr double longest_lead = 4 * mebibyte;
 
 }  // namespace
 
-/// Calls `visit(part, home)` for the parts whose home is a device that works. Lent data has none.
+/// Calls `visit(part, home)` for the parts whose home is a device that works. A lent host array has
+/// none.
 void Runtime::visit_homes(const Storage& storage, const Region& region, const auto& visit) const {
-  if (storage.loan) return;
+  if (storage.is_lent_on_host()) return;
   for (const Box& box : region.boxes()) {
     storage.tracker.visit_homes(box, [&](const Box& part, Home home) {
       if (home.device != host && !executor_.lost(home.device)) visit(part, home);
@@ -42,6 +43,7 @@ std::vector<Stretch> Runtime::homes(const Storage& storage, const Region& region
 }
 
 Whereabouts Runtime::whereabouts(const Storage& storage, const Region& region) {
+  refuse_in_native_task();
   const Lock lock(mutex_);
   Whereabouts found;
   Index there = 0;

@@ -87,7 +87,9 @@ int Runtime::upload_target(Storage& storage, const Region& region) {
 /// One for each stretch of a region that has several homes, in order.
 std::vector<Task> Runtime::upload_tasks(Storage& storage, const Region& region, Device device) {
   const auto task_for = [&](const Region& part) {
-    const int target = storage.loan ? host : device ? device.index() : upload_target(storage, part);
+    const int target = storage.loan ? storage.lender()
+                       : device     ? device.index()
+                                    : upload_target(storage, part);
     return Task{.device = target, .uses = {{&storage, part, Mode::overwrite}}};
   };
   const bool follows = !device && device_count() > 1 && region.size() == region.hull.size();
@@ -124,8 +126,10 @@ TicketSet Runtime::upload(Storage& storage, const Region& region, const std::byt
     return {};
   }
   merge_partials({&use, 1}, call);
-  TicketSet copies = copy_in(upload_tasks(storage, region, device), values, call);
-  if (device) settle(storage, region, {device.index(), true});
+  const std::vector<Task> tasks = upload_tasks(storage, region, device);
+  TicketSet copies;
+  in_lenders_order(tasks, call, [&] { copies = copy_in(tasks, values, call); });
+  if (device && !storage.loan) settle(storage, region, {device.index(), true});
   return copies;
 }
 
@@ -234,8 +238,13 @@ void Runtime::await_values(Storage& storage, const Region& region, const Call& c
 
 void Runtime::download(Storage& storage, const Region& region, std::byte* values,
                        const Call& call) {
-  const Use input{&storage, region};
-  before_reading(input, call);
+  const Task reader{.uses = {{&storage, region}}};
+  before_reading(reader.uses.front(), call);
+  in_lenders_order({&reader, 1}, call, [&] { copy_out(reader.uses.front(), values, call); });
+}
+
+void Runtime::copy_out(const Use& input, std::byte* values, const Call& call) {
+  Storage& storage = *input.storage;
   const Index bytes = input.bytes();
   backend::Memory array;
   std::shared_ptr<const backend::Memory> owner;
@@ -244,7 +253,7 @@ void Runtime::download(Storage& storage, const Region& region, std::byte* values
   Checks::Inquiry inquiry = checks_.inquire(Checks::merged(survey_inputs({&input, 1})), call);
 
   ArrayCopies copies(executor_, array, lock);
-  for_each_chunk(storage, region, [&](const Box& chunk, const backend::Place& in_array) {
+  for_each_chunk(storage, input.region, [&](const Box& chunk, const backend::Place& in_array) {
     for (const auto& [part, id] : memories_.sources(storage, chunk, host)) {
       const int device = device_of(id);
       if (device != host) counters_.bytes_to_host += volume(part) * storage.type.bytes;

@@ -3,8 +3,7 @@
 #include "runtime/views.hpp"
 #include "weft/context.hpp"
 
-namespace weft {
-namespace detail {
+namespace weft::detail {
 
 std::shared_ptr<std::byte> Runtime::allocate_pinned(Index bytes) {
   const auto pins =
@@ -44,26 +43,83 @@ const backend::Device* Runtime::pinned_for(std::span<const std::byte> array,
 
 void Runtime::lend(Storage& storage, std::span<std::byte> array, bool is_const) {
   if (array.empty()) return;
-  Loan loan{.array = array, .is_const = is_const};
+  const auto first = std::bit_cast<std::intptr_t>(array.data());
+  Loan loan{.is_const = is_const, .bytes = {first, first + std::ssize(array)}};
   auto memory = std::make_shared<backend::Memory>();
   memory->host = array.data();
   memory->pinned_for = pinned_for(array, loan.pinned_array);
 
   const Lock lock(mutex_);
   // weft orders work by storage, so it would not see that two of these share memory.
-  for (const Loan* other : loans_) {
-    const std::less<> before;
-    if (!(is_const && other->is_const) &&
-        before(array.data(), other->array.data() + other->array.size()) &&
-        before(other->array.data(), array.data() + array.size())) {
+  for (const Loan* other : host_loans_) {
+    if (!(is_const && other->is_const) && overlap(loan.bytes, other->bytes)) {
       fail(ErrorCode::invalid_argument,
            "the array overlaps one that is still lent; lend it once and take slices, or lend both "
            "as const");
     }
   }
-  loan.replica = &memories_.adopt(storage, std::move(memory));
-  loans_.insert(&storage.loan.emplace(std::move(loan)));
+  loan.replica = &memories_.adopt(storage, host, std::move(memory), 0);
+  host_loans_.insert(&storage.loan.emplace(std::move(loan)));
   has_loans_ = true;
+}
+
+/// These may overlap, as their queues order the work on them.
+void Runtime::lend(Storage& storage, int device, std::shared_ptr<backend::Memory> memory,
+                   Loan loan) {
+  const Lock lock(mutex_);
+  loan.replica = &memories_.adopt(storage, device, std::move(memory), loan.bytes.begin);
+  storage.loan = std::move(loan);
+  storage.tracker.change_homes(all_of(storage, Mode::read).region,
+                               [&](Home& home) { home = {device, true}; });
+  ++device_loans_;
+  has_loans_ = true;
+}
+
+void Runtime::take_turns(std::span<const Task> tasks, const Call& call,
+                         const std::function<void()>& submit) {
+  std::map<std::pair<int, const void*>, std::vector<const Use*>> queues;
+  for (const Task& task : tasks) {
+    for (const Use& use : task.uses) {
+      if (use.region.empty() || use.storage->lender() == host) continue;
+      queues[{use.storage->lender(), use.storage->loan->queue_handle}].push_back(&use);
+    }
+  }
+  const auto for_each_box = [](std::span<const Use* const> uses, const auto& visit) {
+    for (const Use* use : uses) {
+      for (const Box& box : use->region.boxes())
+        visit(use->storage->tracker, box, use->storage->loan->replica->id);
+    }
+  };
+  const auto users_of = [&](std::span<const Use* const> uses) {
+    Dependencies users;
+    for_each_box(uses, [&](Tracker& tracker, const Box& box, ReplicaId array) {
+      tracker.before_write(box, array, users);
+    });
+    return users;
+  };
+  const auto give_back = [&] {
+    for (const auto& [queue, uses] : queues) {
+      Lock lock(mutex_);
+      executor_.hand_over(users_of(uses).order, queue.first, *uses[0]->storage->loan->queue, lock);
+    }
+  };
+
+  for (const auto& [queue, uses] : queues) {
+    const Lock lock(mutex_);
+    Operation wait{queue.first, uses[0]->storage->loan->queue->mark(), call};
+    Dependencies earlier = users_of(uses);
+    const Ticket fence = executor_.submit(wait, earlier);
+    for_each_box(uses, [&](Tracker& tracker, const Box& box, ReplicaId array) {
+      tracker.record_fence(box, array, fence);
+    });
+  }
+  try {
+    submit();
+  } catch (...) {
+    give_back();
+    throw;
+  }
+  give_back();
 }
 
 void Runtime::refuse_if_lent_as_const(const Use& use) {
@@ -88,31 +144,31 @@ void Runtime::return_to_lenders(const Task& task, const Call& call, TicketSet& w
   }
 }
 
-/// A host task that holds the last handle would wait for itself.
+/// A device's array needs no wait, as its queue is behind all work on it. And a host task that
+/// holds the last handle would wait for itself.
 void Runtime::end_loan(Storage& storage, Lock& lock) {
-  loans_.erase(&*storage.loan);
-  has_loans_ = !loans_.empty();
-  const TicketSet users = storage.tracker.forget(
-      storage.geometry.region(storage.loan->replica->range), storage.loan->replica->id);
-  if (!Workers::is_this_thread()) executor_.await(users, lock);
+  const Loan& loan = *storage.loan;
+  host_loans_.erase(&loan);
+  if (loan.is_on_device()) --device_loans_;
+  has_loans_ = !host_loans_.empty() || device_loans_ > 0;
+  const TicketSet users =
+      storage.tracker.forget(storage.geometry.region(loan.replica->range), loan.replica->id);
+  if (!loan.is_on_device() && !Workers::is_this_thread()) executor_.await(users, lock);
 }
 
-}  // namespace detail
+std::shared_ptr<std::byte> new_pinned(Runtime& runtime, Index size, Index element_bytes,
+                                      SourceLocation where) {
+  return as_call({"Context::pinned", where},
+                 [&] { return runtime.allocate_pinned(checked_product(size, element_bytes)); });
+}
 
-std::shared_ptr<std::byte> Context::allocate_pinned(Index size, Index element_bytes,
-                                                    SourceLocation where) const {
-  return detail::as_call({"Context::pinned", where}, [&] {
-    return runtime_->allocate_pinned(detail::checked_product(size, element_bytes));
+void lend(StorageHandle& handle, std::span<const std::byte> array, bool is_const,
+          SourceLocation where) {
+  as_call({"Context::lend", where}, [&] {
+    Storage& storage = handle.storage();
+    check_size(array.size(), storage.geometry.size(), storage);
+    handle.runtime().lend(storage, {const_cast<std::byte*>(array.data()), array.size()}, is_const);
   });
 }
 
-void Context::lend_to(const std::shared_ptr<detail::StorageHandle>& handle,
-                      std::span<const std::byte> array, bool is_const, SourceLocation where) const {
-  detail::as_call({"Context::lend", where}, [&] {
-    detail::Storage& storage = handle->storage();
-    detail::check_size(array.size(), storage.geometry.size(), storage);
-    runtime_->lend(storage, {const_cast<std::byte*>(array.data()), array.size()}, is_const);
-  });
-}
-
-}  // namespace weft
+}  // namespace weft::detail

@@ -9,7 +9,8 @@
 namespace weft::detail {
 namespace {
 
-constexpr Index alignment = 128;
+using backend::alignment;
+
 constexpr Index unlimited = std::numeric_limits<Index>::max() / 2;
 constexpr Index host_spare = 256 * mebibyte;
 constexpr Index largest_slab = 64 * mebibyte;
@@ -54,6 +55,8 @@ std::vector<Box> parts_from(const Replica& replica, int cost) {
 
 std::vector<Box> valid_parts(const Replica& replica) { return parts_from(replica, -1); }
 std::vector<Box> only_copies(const Replica& replica) { return parts_from(replica, 1); }
+
+bool is_evictable(const Replica& replica) { return replica.device != host && !replica.is_lent; }
 
 /// Takes a replica out of the tracker, and leaves its pending uses with its memory.
 void forget(Replica& replica) {
@@ -103,7 +106,7 @@ Index Memories::largest_replica(int device) const {
 }
 
 Index Memories::cost_of(const Storage& storage, int device, Interval range) const {
-  return pools_[device].own.rounded(bytes_for(storage, range));
+  return storage.lender() == device ? 0 : pools_[device].own.rounded(bytes_for(storage, range));
 }
 
 bool Memories::has_room(const Storage& storage, int device, Interval range) const {
@@ -148,7 +151,7 @@ Replica* Memories::find(Storage& storage, int device, Interval range) {
   }
   if (replica == nullptr || !covers(*replica)) return nullptr;
   replica->last_use = now_;
-  if (device != host) pools_[device].order.touch(*replica);
+  if (is_evictable(*replica)) pools_[device].order.touch(*replica);
   return replica;
 }
 
@@ -184,14 +187,18 @@ Replica& Memories::add(Replica made) {
   Replica& replica = storage.replicas[key] = std::move(made);
   storage.by_id[replica.id] = &replica;
   storage.replicated[replica.device] += replica.range.size();
-  if (replica.device != host) pools_[replica.device].order.add(replica);
+  if (is_evictable(replica)) pools_[replica.device].order.add(replica);
   return replica;
 }
 
-Replica& Memories::adopt(Storage& storage, std::shared_ptr<backend::Memory> array) {
-  Replica& replica = add({.id = replica_id(next_id_++, host),
+Replica& Memories::adopt(Storage& storage, int device, std::shared_ptr<backend::Memory> array,
+                         Index origin) {
+  Replica& replica = add({.id = replica_id(next_id_++, device),
                           .storage = &storage,
-                          .range = {0, storage.geometry.size()}});
+                          .device = device,
+                          .range = {0, storage.geometry.size()},
+                          .origin = origin,
+                          .is_lent = true});
   replica.lease.block.memory = std::move(array);
   storage.tracker.record_write(storage.geometry.whole(), replica.id, {}, nullptr);
   return replica;
@@ -240,9 +247,9 @@ void Memories::free(Replica& replica) {
 }
 
 void Memories::release(Storage& storage) {
-  // One on the host sorts first.
-  const std::size_t kept = storage.loan ? 1 : 0;
-  while (storage.replicas.size() > kept) free(storage.replicas.rbegin()->second);
+  for (auto next = storage.replicas.begin(); next != storage.replicas.end();) {
+    if (Replica& replica = next++->second; !replica.is_lent) free(replica);
+  }
 }
 
 }  // namespace weft::detail

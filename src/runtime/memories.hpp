@@ -47,8 +47,10 @@ class Memories {
 
   /// Submits the copies that make `region` valid in `target`.
   void fetch(Storage& storage, const Region& region, Replica& target, const Call& call);
-  /// Makes a user's array the replica on the host of a new storage, and its values the storage's.
-  Replica& adopt(Storage& storage, std::shared_ptr<backend::Memory> array);
+  /// Makes a user's array, from the byte `origin` on, the replica of a new storage on `device`, and
+  /// its values the storage's.
+  Replica& adopt(Storage& storage, int device, std::shared_ptr<backend::Memory> array,
+                 Index origin);
   /// Frees every replica but a lent one.
   void release(Storage& storage);
 

@@ -19,6 +19,7 @@ bool can_add(const Runtime& runtime, int device, ElementType type) {
 bool Partials::needs_partial(const Use& use, int device) const {
   if (use.mode != Mode::accumulate || !use.is_contiguous() || !is_addable(use.storage->type))
     return false;
+  if (use.storage->loan) return false;  // Its owner would not see the sums.
   const Whereabouts home = runtime_->whereabouts(*use.storage, use.region);
   return home.is_whole && home.device != device &&
          can_add(*runtime_, home.device, use.storage->type);

@@ -10,6 +10,13 @@ namespace {
 
 Ticket ticket_of(const EventState& event) { return {{event.lane, event.sequence}, event.promise}; }
 
+TicketSet work_in(const EventState& event) {
+  if (event.work) return *event.work;
+  TicketSet work;
+  work.add(ticket_of(event));
+  return work;
+}
+
 }  // namespace
 
 StorageHandle::StorageHandle(std::shared_ptr<Runtime> runtime, ElementType type, Geometry geometry)
@@ -63,6 +70,7 @@ bool Runtime::lost(int device) {
 }
 
 Counters Runtime::counters() {
+  refuse_in_native_task();
   const Lock lock(mutex_);
   return counters_;
 }
@@ -131,13 +139,20 @@ void Runtime::complete(Completion& completion, std::shared_ptr<Failure> failure)
 }
 
 bool Runtime::ended(const EventState& event) {
+  refuse_in_native_task();
   const Lock lock(mutex_);
   return event.work ? executor_.ended(*event.work) : executor_.ended(ticket_of(event));
 }
 
 void Runtime::wait(const EventState& event) {
+  refuse_in_native_task();
   Lock lock(mutex_);
   report(event.work ? executor_.await(*event.work, lock) : executor_.await(ticket_of(event), lock));
+}
+
+void Runtime::hand_over(const EventState& event, int device, backend::Queue& queue) {
+  Lock lock(mutex_);
+  executor_.hand_over(work_in(event), device, queue, lock);
 }
 
 void Runtime::outlast(const TicketSet& work) {
@@ -146,6 +161,7 @@ void Runtime::outlast(const TicketSet& work) {
 }
 
 void Runtime::wait() {
+  refuse_in_native_task();
   Lock lock(mutex_);
   executor_.drain(lock);
   restart_turns();

@@ -43,6 +43,7 @@ class Runtime : public std::enable_shared_from_this<Runtime> {
 
   int device_count() const { return static_cast<int>(devices_.size()); }
   const backend::DeviceInfo& info(int device) const { return devices_[device]->info; }
+  backend::Device& driver(int device) { return *devices_[device]; }
   /// The number of one of this context's devices.
   int index_of(Device device) const;
   jit::KernelCache& kernels(int device) { return kernels_[device]; }
@@ -63,7 +64,11 @@ class Runtime : public std::enable_shared_from_this<Runtime> {
   }
   /// Makes `array` the place of a new storage's values.
   void lend(Storage& storage, std::span<std::byte> array, bool is_const);
+  /// The same for the loan's `bytes` of a user's `memory` on `device`.
+  void lend(Storage& storage, int device, std::shared_ptr<backend::Memory> memory, Loan loan);
   std::shared_ptr<std::byte> allocate_pinned(Index bytes);
+  /// Makes a user's queue wait for an event's work.
+  void hand_over(const EventState& event, int device, backend::Queue& queue);
 
   /// The parts of `region` that no call so far has written.
   std::vector<Box> unwritten(const Storage& storage, const Region& region);
@@ -92,6 +97,8 @@ class Runtime : public std::enable_shared_from_this<Runtime> {
   /// changed if it throws because one is too large, or reads what was never written.
   void submit(std::span<const Task> tasks, const Call& call, TicketSet& work);
   Event submit(std::span<const Task> tasks, const Call& call);
+  /// The same for a task with a `routine`, which it keeps until that has been called or skipped.
+  Event submit_routine(const Task& task, const Call& call);
   /// The same for segments, in order, whose inputs have been inspected.
   void submit_unchecked(std::span<const Task> tasks, const Call& call, TicketSet& work);
   /// Starts the copies that these tasks would need, and no more.
@@ -150,7 +157,16 @@ class Runtime : public std::enable_shared_from_this<Runtime> {
   static void refuse_if_lent_as_const(const Use& use);
   void return_to_lenders(const Task& task, const Call& call, TicketSet& work);
   void end_loan(Storage& storage, Lock& lock);
+  /// Calls `submit`, whose work then has its turn in the queues that `tasks` have borrowed from.
+  template <std::invocable Submit>
+  void in_lenders_order(std::span<const Task> tasks, const Call& call, const Submit& submit) {
+    if (device_loans_ == 0) return submit();
+    take_turns(tasks, call, submit);
+  }
+  void take_turns(std::span<const Task> tasks, const Call& call,
+                  const std::function<void()>& submit);
 
+  void submit_now(std::span<const Task> tasks, const Call& call, TicketSet& work);
   bool accumulates(std::span<const Task> tasks) const;
   void with_partials(const Call& call, TicketSet& work,
                      const std::function<void(const Partials::Emit&)>& rewrite);
@@ -184,6 +200,7 @@ class Runtime : public std::enable_shared_from_this<Runtime> {
   TicketSet copy_in(std::span<const Task> tasks, const std::byte* values, const Call& call);
   void issue_uploads(std::span<const Task> tasks, backend::Memory& array, TicketSet& copies,
                      const Call& call, Lock& lock);
+  void copy_out(const Use& input, std::byte* values, const Call& call);
   void before_reading(const Use& input, const Call& call);
 
   std::mutex mutex_;
@@ -205,7 +222,8 @@ class Runtime : public std::enable_shared_from_this<Runtime> {
     Index bytes = 0;
   };
   std::map<const std::byte*, PinnedArray> pinned_arrays_;
-  std::set<const Loan*> loans_;
+  std::set<const Loan*> host_loans_;
+  std::atomic<Index> device_loans_ = 0;
   std::atomic<bool> has_loans_ = false;
 
   std::atomic<Index> claims_made_ = 0;

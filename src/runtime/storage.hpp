@@ -26,18 +26,27 @@ struct Replica {
   /// The byte at which offset 0 would lie. It is aligned, so an element is as aligned in every
   /// replica as its offset says.
   Index origin = 0;
+  bool is_lent = false;
 
   Tick last_use = 0;
   Tick period = 0;  ///< How long it went unused before it last had to come back; 0 if it never did.
   std::list<Replica*>::iterator in_order;
 };
 
-/// A user's array that serves as a storage's replica on the host.
+/// A user's array, on the host or on a device, that serves as a storage's replica there.
 struct Loan {
-  std::span<std::byte> array;
+  bool is_on_device() const { return queue != nullptr; }
+
   bool is_const = false;
   Replica* replica = nullptr;
+  const void* space = nullptr;  ///< Equal for the loans of one device whose `bytes` compare.
+  Interval bytes;               ///< Addresses, or offsets in a cl_mem.
+
   std::shared_ptr<const backend::Memory> pinned_array;
+
+  /// The owner's queue on the device, in whose order all work on the array takes its turn.
+  std::unique_ptr<backend::Queue> queue;
+  const void* queue_handle = nullptr;
 };
 
 /// A replica's device and first offset.
@@ -74,6 +83,10 @@ struct Storage : Contents {
   std::array<Index, 3> extents(const Box& box) const {
     return {box[0].size() * type.bytes, box[1].size(), box[2].size()};
   }
+
+  /// The device that it is lent on; otherwise `host`.
+  int lender() const { return loan ? loan->replica->device : host; }
+  bool is_lent_on_host() const { return loan && !loan->is_on_device(); }
 
   StorageHandle* const handle;
   const ElementType type;

@@ -62,6 +62,10 @@ void Runtime::submit(std::span<const Task> tasks, const Call& call, TicketSet& w
     for (const Task& task : tasks) recorder->add({task, call});
     return;
   }
+  in_lenders_order(tasks, call, [&] { submit_now(tasks, call, work); });
+}
+
+void Runtime::submit_now(std::span<const Task> tasks, const Call& call, TicketSet& work) {
   if (accumulates(tasks)) return submit_accumulating(tasks.front(), call, work);
   for (const Task& task : tasks) merge_partials(task.uses, call);
   Lock lock(mutex_);
@@ -89,13 +93,35 @@ Event Runtime::submit(std::span<const Task> tasks, const Call& call) {
   return Event({shared_from_this(), position.lane, position.sequence, std::move(promise)});
 }
 
-void Runtime::submit_unchecked(std::span<const Task> tasks, const Call& call, TicketSet& work) {
-  for (const Task& task : tasks) {
-    merge_partials(task.uses, call);
-    Lock lock(mutex_);
-    executor_.throttle(lock);
-    commit(task, call, lock, work);
+Event Runtime::submit_routine(const Task& task, const Call& call) {
+  TicketSet work;
+  // A worker destroys the last copy, as the routine may own handles, which take the lock then.
+  const auto keep_while_held = [&] {
+    const Lock lock(mutex_);
+    if (work.all_of([](const Ticket& ticket) { return !ticket.held(); })) return;
+    Operation keeper{host, HostCall{make_host_body([kept = task.routine](HostArrays) {})}, call};
+    Dependencies after{.order = work};
+    executor_.submit(keeper, after);
+  };
+  try {
+    submit({&task, 1}, call, work);
+  } catch (...) {
+    keep_while_held();
+    throw;
   }
+  keep_while_held();
+  return event_for(std::move(work));
+}
+
+void Runtime::submit_unchecked(std::span<const Task> tasks, const Call& call, TicketSet& work) {
+  in_lenders_order(tasks, call, [&] {
+    for (const Task& task : tasks) {
+      merge_partials(task.uses, call);
+      Lock lock(mutex_);
+      executor_.throttle(lock);
+      commit(task, call, lock, work);
+    }
+  });
 }
 
 void Runtime::deliver(std::span<const Task> tasks, const Call& call) {

@@ -81,6 +81,7 @@ struct Task {
   /// run there.
   std::function<void(Task&, int device)> move_to;
 
+  std::shared_ptr<backend::UsersRoutine> routine;  ///< The launch's kernel, if a user made it.
   std::shared_ptr<HostBody> body;
   std::shared_ptr<Completion> completion;  ///< Set if the body only starts the work.
   std::shared_ptr<Segment> segment;

@@ -187,7 +187,7 @@ bool has_size(UserKernel& kernel, UserKernel::Parameter& parameter, Index bytes)
   }
 }
 
-void set_arguments(UserKernel& kernel, std::initializer_list<KernelArgument> arguments,
+void set_arguments(UserKernel& kernel, std::span<const KernelArgument> arguments,
                    UserKernel::Draft& draft) {
   draft.task.clear_arguments();
   draft.arguments.resize(arguments.size());
@@ -300,7 +300,7 @@ std::string described(const Extent& extent) {
 }
 
 Event launch_from(UserKernel::Draft& draft, UserKernel& kernel, const Range& range,
-                  std::initializer_list<KernelArgument> arguments, const Call& call) {
+                  std::span<const KernelArgument> arguments, const Call& call) {
   set_arguments(kernel, arguments, draft);
   const auto [x, y, z] = range.items;
   if (range.items != draft.shape.items) checked_product(checked_product(x, y), z);
@@ -324,8 +324,8 @@ Event launch_from(UserKernel::Draft& draft, UserKernel& kernel, const Range& ran
   return kernel.runtime->submit({&task, 1}, call);
 }
 
-Event launch(Runtime& runtime, const Kernel& kernel, const Range& range,
-             std::initializer_list<KernelArgument> arguments, const Call& call) {
+Event launch_checked(Runtime& runtime, const Kernel& kernel, const Range& range,
+                     std::span<const KernelArgument> arguments, const Call& call) {
   UserKernel* state = kernel.state();
   if (state == nullptr || state->runtime.get() != &runtime) {
     fail(ErrorCode::invalid_argument, "the kernel was not made by this context");
@@ -353,11 +353,10 @@ Kernel Context::kernel(std::string_view source, std::string_view name, KernelOpt
   });
 }
 
-Event Context::launch_with(const Kernel& kernel, const Range& range,
-                           std::initializer_list<detail::KernelArgument> arguments) const {
-  const detail::Call call{"Context::launch", range.where};
-  return detail::as_call(call,
-                         [&] { return detail::launch(*runtime_, kernel, range, arguments, call); });
+Event detail::launch(Runtime& runtime, const Kernel& kernel, const Range& range,
+                     std::span<const KernelArgument> arguments) {
+  const Call call{"Context::launch", range.where};
+  return as_call(call, [&] { return launch_checked(runtime, kernel, range, arguments, call); });
 }
 
 }  // namespace weft

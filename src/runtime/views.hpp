@@ -92,6 +92,11 @@ BatchView make_batch(Runtime& runtime, ElementType type, Index count, Shape shap
 BatchView make_batch(Runtime& runtime, ElementType type, std::span<const Shape> shapes);
 BufferView make_buffer(Runtime& runtime, ElementType type, Index size);
 
+/// The elements that an array needs for matrices with this layout. Refuses a negative distance.
+Index size_for(Index count, Shape shape, Layout layout);
+/// The same for one matrix, with its offset. Refuses columns that overlap.
+Index end_of(const MatrixAt& matrix, Index entry);
+
 /// Refuses a host array of `bytes` that does not hold `size` of the storage's elements.
 void check_size(std::size_t bytes, Index size, const Storage& storage);
 

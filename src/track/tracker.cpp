@@ -205,6 +205,16 @@ void Tracker::record_move(const Box& box, ReplicaId old, ReplicaId replica, cons
   pieces_.update(box, [&](Piece& piece) { std::swap(piece.get(old), piece.get(replica)); });
 }
 
+void Tracker::record_fence(const Box& box, ReplicaId replica, const Ticket& fence) {
+  pieces_.update(box, [&](Piece& piece) {
+    Holding& holding = piece.get(replica);
+    // Readers must still find a failure.
+    if (holding.writer.failed()) return holding.readers.add(fence);
+    holding.writer = fence;
+    holding.readers.clear();
+  });
+}
+
 void Tracker::forget_failures(const Region& region) {
   for (const Box& box : region.boxes()) {
     pieces_.update(box, [](Piece& piece) {

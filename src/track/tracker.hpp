@@ -93,6 +93,9 @@ class Tracker {
   /// The same for a replica that takes the place of `old`, in the order of holders too.
   void record_move(const Box& box, ReplicaId old, ReplicaId replica, const Ticket& copy);
 
+  /// Makes all later uses of `box` in `replica` wait for `fence`, which follows its writer.
+  void record_fence(const Box& box, ReplicaId replica, const Ticket& fence);
+
   /// A region that is one piece, valid in one replica: the usual operand, which takes no more
   /// searching. It lasts until any call but `record` changes the tracker.
   struct Resident {

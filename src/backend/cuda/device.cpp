@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <cstring>
 #include <map>
 #include <span>
 #include <utility>
@@ -54,9 +55,13 @@ class Current : Resource {
   int before_ = 0;
 };
 
+/// With no pointer it stands for all of the device's memory, and offsets are addresses.
 struct DeviceMemory final : Memory {
+  DeviceMemory() = default;
   explicit DeviceMemory(Index bytes) { check(cudaMalloc(&pointer, bytes), "cudaMalloc"); }
-  ~DeviceMemory() override { cudaFree(pointer); }
+  ~DeviceMemory() override {
+    if (pointer != nullptr) cudaFree(pointer);
+  }
 
   void* pointer = nullptr;
 };
@@ -73,7 +78,9 @@ struct PinnedMemory final : Memory {
 std::byte* address(const Memory* memory, Index offset) {
   if (memory == nullptr) return nullptr;
   if (memory->host != nullptr) return memory->host + offset;
-  return static_cast<std::byte*>(static_cast<const DeviceMemory*>(memory)->pointer) + offset;
+  const auto start =
+      std::bit_cast<std::intptr_t>(static_cast<const DeviceMemory*>(memory)->pointer);
+  return std::bit_cast<std::byte*>(start + offset);
 }
 
 struct CudaKernel final : Kernel {
@@ -252,7 +259,9 @@ class Clock {
 
 class CudaQueue final : public Queue {
  public:
-  CudaQueue(int device, Clock* clock) : device_(device), owner_(device), clock_(clock) {}
+  CudaQueue(int device, Clock* clock)
+      : device_(device), owner_(device), stream_(owner_->handle), clock_(clock) {}
+  CudaQueue(int device, cudaStream_t users) : device_(device), stream_(users) {}
 
   /// The driver takes the context from the stream, which is quicker than the runtime's launch.
   void issue(const Launch& launch) override {
@@ -320,9 +329,35 @@ class CudaQueue final : public Queue {
           "cudaStreamWaitEvent");
   }
 
+  void read_now(const void* from, std::span<std::byte> to) override {
+    const Current current(device_);
+    cudaPointerAttributes attributes{};
+    check(cudaPointerGetAttributes(&attributes, from), "cudaPointerGetAttributes");
+    if (attributes.type == cudaMemoryTypeUnregistered) {
+      std::memcpy(to.data(), from, to.size());
+      return;
+    }
+    check(cudaMemcpyAsync(to.data(), from, to.size(), cudaMemcpyDefault, stream_),
+          "cudaMemcpyAsync of the array of pointers");
+    check(cudaStreamSynchronize(stream_), "cudaStreamSynchronize");
+  }
+
  private:
+  void call_users(UsersRoutine& routine, const Launch& launch) {
+    std::vector<detail::NativeArray> buffers;
+    for (const Argument& argument : launch.arguments)
+      buffers.push_back({address(argument.memory, argument.offset)});
+    try {
+      routine.call(stream_, buffers);
+    } catch (...) {
+      cudaStreamSynchronize(stream_);  // Nothing tracks what it has enqueued.
+      throw;
+    }
+  }
+
   void call_routine(const Launch& launch) {
     const Current current(device_);
+    if (auto* users = dynamic_cast<UsersRoutine*>(launch.kernel)) return call_users(*users, launch);
     const auto buffer = [&](int at) {
       return address(launch.arguments[at].memory, launch.arguments[at].offset);
     };
@@ -331,9 +366,9 @@ class CudaQueue final : public Queue {
   }
 
   int device_;
-  Stream owner_;
-  cudaStream_t stream_ = owner_.handle;
-  Clock* clock_;
+  std::optional<Stream> owner_;
+  cudaStream_t stream_;
+  Clock* clock_ = nullptr;
   Parameters parameters_;
   decltype(&cuLaunchKernel) launch_kernel_ =
       driver_function<decltype(cuLaunchKernel)>("cuLaunchKernel");
@@ -407,8 +442,40 @@ class CudaDevice final : public Device {
     });
   }
 
+  std::unique_ptr<Queue> borrow_queue(void* handle) override {
+    auto* const users = static_cast<cudaStream_t>(handle);
+    int device = 0;
+    check(cudaStreamGetDevice(users, &device), "cudaStreamGetDevice");
+    return device == ordinal_ ? std::make_unique<CudaQueue>(ordinal_, users) : nullptr;
+  }
+
+  Borrowed borrow(const void* handle, std::string_view name) override {
+    static auto* const get_attributes =
+        driver_function<decltype(cuPointerGetAttributes)>("cuPointerGetAttributes");
+    std::array asked = {CU_POINTER_ATTRIBUTE_MEMORY_TYPE, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL,
+                        CU_POINTER_ATTRIBUTE_RANGE_START_ADDR, CU_POINTER_ATTRIBUTE_RANGE_SIZE};
+    unsigned type = 0;
+    int device = 0;
+    CUdeviceptr start = 0;
+    std::size_t size = 0;
+    std::array<void*, 4> answers = {&type, &device, &start, &size};
+    const auto first = std::bit_cast<CUdeviceptr>(handle);
+    check(
+        static_cast<cudaError_t>(get_attributes(asked.size(), asked.data(), answers.data(), first)),
+        "cuPointerGetAttributes");
+    if (type != CU_MEMORYTYPE_DEVICE)
+      detail::fail(ErrorCode::invalid_argument, "{} does not point to a CUDA device's memory",
+                   name);
+    if (device != ordinal_) {
+      detail::fail(ErrorCode::invalid_argument, "{} is on cuda:{}, but the stream is on cuda:{}",
+                   name, device, ordinal_);
+    }
+    return {all_memory_, nullptr, static_cast<Index>(first), static_cast<Index>(start + size)};
+  }
+
  private:
   int ordinal_;
+  std::shared_ptr<Memory> all_memory_ = std::make_shared<DeviceMemory>();
   std::map<int, bool> peers_;
   std::optional<Clock> clock_;
 };

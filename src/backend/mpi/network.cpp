@@ -1,4 +1,4 @@
-#include "backend/mpi/network.hpp"
+#include "backend/network.hpp"
 
 #include <condition_variable>
 #include <cstring>
@@ -8,8 +8,10 @@
 #include <thread>
 
 #include "base/error.hpp"
+#include "weft/mpi.hpp"
 
-namespace weft::backend::mpi {
+namespace weft {
+namespace backend::mpi {
 namespace {
 
 using detail::fail;
@@ -34,6 +36,30 @@ void in_pieces(auto bytes, const auto& move) {
   }
 }
 
+/// MPI_Finalize first deletes the attributes of MPI_COMM_SELF.
+class Finalizer {
+ public:
+  explicit Finalizer(std::function<void()> close) : close_(std::move(close)) {
+    const auto on_delete = [](MPI_Comm, int, void* self, void*) {
+      std::exchange(static_cast<Finalizer*>(self)->close_, {})();
+      return MPI_SUCCESS;
+    };
+    MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, on_delete, &key_, nullptr);
+    MPI_Comm_set_attr(MPI_COMM_SELF, key_, this);
+  }
+  Finalizer(const Finalizer&) = delete;
+  Finalizer& operator=(const Finalizer&) = delete;
+  ~Finalizer() {
+    if (!close_) return;
+    MPI_Comm_delete_attr(MPI_COMM_SELF, key_);
+    MPI_Comm_free_keyval(&key_);
+  }
+
+ private:
+  std::function<void()> close_;
+  int key_ = MPI_KEYVAL_INVALID;
+};
+
 class MpiNetwork final : public Network {
  public:
   explicit MpiNetwork(MPI_Comm communicator)
@@ -52,6 +78,34 @@ class MpiNetwork final : public Network {
     courier_.join();
     MPI_Comm_free(&for_messages_);
     MPI_Comm_free(&for_calls_);
+  }
+
+  void check_thread_level() const override {
+    int level = 0;
+    MPI_Query_thread(&level);
+    if (level == MPI_THREAD_MULTIPLE) return;
+    fail(ErrorCode::unsupported,
+         "MPI gives MPI_THREAD_{}, but weft needs MPI_THREAD_MULTIPLE: ask MPI_Init_thread for it",
+         level == MPI_THREAD_SINGLE     ? "SINGLE"
+         : level == MPI_THREAD_FUNNELED ? "FUNNELED"
+                                        : "SERIALIZED");
+  }
+
+  Seat seat_on_node(std::string_view key) override {
+    MPI_Comm node = MPI_COMM_NULL;
+    MPI_Comm alike = MPI_COMM_NULL;
+    MPI_Comm_split_type(for_calls_, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node);
+    MPI_Comm_split(node, static_cast<int>(std::hash<std::string_view>{}(key) >> 33), 0, &alike);
+    Seat seat;
+    MPI_Comm_rank(alike, &seat.number);
+    MPI_Comm_size(alike, &seat.count);
+    MPI_Comm_free(&alike);
+    MPI_Comm_free(&node);
+    return seat;
+  }
+
+  std::shared_ptr<void> before_finalize(std::function<void()> close) override {
+    return std::make_shared<Finalizer>(std::move(close));
   }
 
   void take_least(std::span<Index> numbers) override {
@@ -209,32 +263,7 @@ class MpiNetwork final : public Network {
   std::thread courier_;
 };
 
-/// MPI_Finalize first deletes the attributes of MPI_COMM_SELF.
-class Finalizer {
- public:
-  explicit Finalizer(std::function<void()> close) : close_(std::move(close)) {
-    const auto on_delete = [](MPI_Comm, int, void* self, void*) {
-      std::exchange(static_cast<Finalizer*>(self)->close_, {})();
-      return MPI_SUCCESS;
-    };
-    MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, on_delete, &key_, nullptr);
-    MPI_Comm_set_attr(MPI_COMM_SELF, key_, this);
-  }
-  Finalizer(const Finalizer&) = delete;
-  Finalizer& operator=(const Finalizer&) = delete;
-  ~Finalizer() {
-    if (!close_) return;
-    MPI_Comm_delete_attr(MPI_COMM_SELF, key_);
-    MPI_Comm_free_keyval(&key_);
-  }
-
- private:
-  std::function<void()> close_;
-  int key_ = MPI_KEYVAL_INVALID;
-};
-
-}  // namespace
-
+/// Collective. It works on duplicates of the communicator, whose errors are fatal.
 std::unique_ptr<Network> open_network(MPI_Comm communicator) {
   int has_started = 0;
   int has_ended = 0;
@@ -251,32 +280,13 @@ std::unique_ptr<Network> open_network(MPI_Comm communicator) {
   return std::make_unique<MpiNetwork>(communicator);
 }
 
-void check_thread_level() {
-  int level = 0;
-  MPI_Query_thread(&level);
-  if (level == MPI_THREAD_MULTIPLE) return;
-  fail(ErrorCode::unsupported,
-       "MPI gives MPI_THREAD_{}, but weft needs MPI_THREAD_MULTIPLE: ask MPI_Init_thread for it",
-       level == MPI_THREAD_SINGLE     ? "SINGLE"
-       : level == MPI_THREAD_FUNNELED ? "FUNNELED"
-                                      : "SERIALIZED");
-}
+}  // namespace
+}  // namespace backend::mpi
 
-Seat seat_on_node(MPI_Comm communicator, std::string_view key) {
-  MPI_Comm node = MPI_COMM_NULL;
-  MPI_Comm alike = MPI_COMM_NULL;
-  MPI_Comm_split_type(communicator, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node);
-  MPI_Comm_split(node, static_cast<int>(std::hash<std::string_view>{}(key) >> 33), 0, &alike);
-  Seat seat;
-  MPI_Comm_rank(alike, &seat.number);
-  MPI_Comm_size(alike, &seat.count);
-  MPI_Comm_free(&alike);
-  MPI_Comm_free(&node);
-  return seat;
-}
+Cluster::Cluster(MPI_Comm communicator, SourceLocation where)
+    : ClusterBase([=] { return backend::mpi::open_network(communicator); }, nullptr, where) {}
 
-std::shared_ptr<void> before_finalize(std::function<void()> close) {
-  return std::make_shared<Finalizer>(std::move(close));
-}
+Cluster::Cluster(MPI_Comm communicator, const Context& context, SourceLocation where)
+    : ClusterBase([=] { return backend::mpi::open_network(communicator); }, &context, where) {}
 
-}  // namespace weft::backend::mpi
+}  // namespace weft

@@ -13,7 +13,8 @@ namespace weft::backend::opencl {
 /// Throws unless `status`, which `function` returned, is success.
 void check(cl_int status, const char* function);
 
-/// Gives `device` a context of its own, so that its memory is separate from every other device's.
-std::unique_ptr<Device> open(const cl::Device& device, DeviceInfo info);
+/// Without a `context`, the device gets its own, so that its memory is separate from every other's.
+std::unique_ptr<Device> open(const cl::Device& device, DeviceInfo info,
+                             const cl::Context& context = {});
 
 }  // namespace weft::backend::opencl

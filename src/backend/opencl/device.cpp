@@ -151,7 +151,10 @@ class OpenClQueue final : public Queue {
  public:
   OpenClQueue(cl::CommandQueue queue, ClockOffset& offset, bool starts_unflushed)
       : queue_(std::move(queue)), offset_(&offset), starts_unflushed_(starts_unflushed) {}
-  ~OpenClQueue() override { queue_.finish(); }
+  explicit OpenClQueue(cl::CommandQueue users) : queue_(std::move(users)), is_borrowed_(true) {}
+  ~OpenClQueue() override {
+    if (!is_borrowed_) queue_.finish();
+  }
 
   void issue(const Launch& launch) override {
     enqueue(launch);
@@ -185,8 +188,10 @@ class OpenClQueue final : public Queue {
   }
 
   void wait_for(const Mark& mark) override {
-    const cl::Event& event = static_cast<const OpenClMark&>(mark).event;
-    check(clEnqueueBarrierWithWaitList(queue_(), 1, &event(), nullptr),
+    const cl::Event& passed = static_cast<const OpenClMark&>(mark).event;
+    cl::Event* timed = event();
+    check(clEnqueueBarrierWithWaitList(queue_(), 1, &passed(),
+                                       timed != nullptr ? &(*timed)() : nullptr),
           "clEnqueueBarrierWithWaitList");
   }
 
@@ -199,11 +204,27 @@ class OpenClQueue final : public Queue {
   }
 
   /// A routine may enqueue several commands, so markers time it.
+  void mark_time() {
+    if (timing_)
+      check(queue_.enqueueMarkerWithWaitList(nullptr, event()), "clEnqueueMarkerWithWaitList");
+  }
+
+  void call_users(UsersRoutine& routine, const Launch& launch) {
+    std::vector<detail::NativeArray> buffers;
+    for (const auto& [memory, offset, size] : launch.arguments)
+      buffers.push_back({memory != nullptr ? buffer_of(memory)() : nullptr, offset});
+    mark_time();
+    try {
+      routine.call(queue_(), buffers);
+    } catch (...) {
+      queue_.finish();  // Nothing tracks what it has enqueued.
+      throw;
+    }
+    mark_time();
+  }
+
   void call_routine(const Launch& launch) {
-    const auto mark_time = [&] {
-      if (timing_)
-        check(queue_.enqueueMarkerWithWaitList(nullptr, event()), "clEnqueueMarkerWithWaitList");
-    };
+    if (auto* users = dynamic_cast<UsersRoutine*>(launch.kernel)) return call_users(*users, launch);
     const auto buffer = [&](int at) { return buffer_of(launch.arguments[at].memory)(); };
     auto& routine = *static_cast<Routine*>(launch.kernel);
     const auto call = [&] {
@@ -294,18 +315,19 @@ class OpenClQueue final : public Queue {
   }
 
   cl::CommandQueue queue_;
-  ClockOffset* offset_;
+  ClockOffset* offset_ = nullptr;
   /// NVIDIA starts a launch at once, and a flush there costs a tenth of it. Marks always flush.
-  bool starts_unflushed_;
+  bool starts_unflushed_ = false;
+  bool is_borrowed_ = false;
   std::unique_ptr<OpenClTiming> timing_;
 };
 
 class OpenClDevice final : public Device {
  public:
-  OpenClDevice(const cl::Device& device, DeviceInfo facts)
+  OpenClDevice(const cl::Device& device, DeviceInfo facts, cl::Context context)
       : Device(std::move(facts)),
         device_(device),
-        context_(create<cl::Context>("clCreateContext", device, nullptr, nullptr, nullptr)),
+        context_(std::move(context)),
         mapping_queue_(new_queue(false)) {
     if ((device.getInfo<CL_DEVICE_SINGLE_FP_CONFIG>() & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT) != 0) {
       options_ += " -cl-fp32-correctly-rounded-divide-sqrt";
@@ -372,6 +394,36 @@ class OpenClDevice final : public Device {
     return std::make_unique<OpenClQueue>(new_queue(timed), clock_offset_, info.nvidia_arch != 0);
   }
 
+  std::unique_ptr<Queue> borrow_queue(void* handle) override {
+    cl::CommandQueue users(static_cast<cl_command_queue>(handle), true);
+    if (users.getInfo<CL_QUEUE_CONTEXT>()() != context_() ||
+        users.getInfo<CL_QUEUE_DEVICE>()() != device_())
+      return nullptr;
+    return std::make_unique<OpenClQueue>(std::move(users));
+  }
+
+  Borrowed borrow(const void* handle, std::string_view name) override {
+    const auto refuse = [&](const char* reason) {
+      detail::fail(ErrorCode::invalid_argument, "{} {}", name, reason);
+    };
+    const cl::Buffer users(static_cast<cl_mem>(const_cast<void*>(handle)), true);
+    if (users.getInfo<CL_MEM_CONTEXT>()() != context_())
+      refuse("belongs to another cl_context than the queue");
+    if (users.getInfo<CL_MEM_TYPE>() != CL_MEM_OBJECT_BUFFER) refuse("is an image, not a buffer");
+    const cl_mem_flags flags = users.getInfo<CL_MEM_FLAGS>();
+    if ((flags & CL_MEM_WRITE_ONLY) != 0) refuse("is CL_MEM_WRITE_ONLY");
+    // OpenCL leaves it undefined what a kernel sees of a buffer and its sub-buffer at once.
+    cl_mem parent = users.getInfo<CL_MEM_ASSOCIATED_MEMOBJECT>()();
+    const cl::Buffer whole(parent != nullptr ? parent : users(), true);
+    if (info.description.kind != DeviceKind::discrete_gpu &&
+        std::bit_cast<std::uintptr_t>(whole.getInfo<CL_MEM_HOST_PTR>()) % alignment != 0)
+      refuse("uses a host pointer that is not a multiple of 128, as a device's own would be");
+    const auto first = static_cast<Index>(users.getInfo<CL_MEM_OFFSET>());
+    return {std::make_shared<OpenClMemory>(whole), whole(), first,
+            first + static_cast<Index>(users.getInfo<CL_MEM_SIZE>()),
+            (flags & CL_MEM_READ_ONLY) != 0};
+  }
+
  private:
   cl::CommandQueue new_queue(bool timed) const {
     const cl_command_queue_properties properties = timed ? CL_QUEUE_PROFILING_ENABLE : 0;
@@ -401,8 +453,13 @@ class OpenClDevice final : public Device {
 
 }  // namespace
 
-std::unique_ptr<Device> open(const cl::Device& device, DeviceInfo info) {
-  return std::make_unique<OpenClDevice>(device, std::move(info));
+std::unique_ptr<Device> open(const cl::Device& device, DeviceInfo info,
+                             const cl::Context& context) {
+  return std::make_unique<OpenClDevice>(
+      device, std::move(info),
+      context() != nullptr
+          ? context
+          : create<cl::Context>("clCreateContext", device, nullptr, nullptr, nullptr));
 }
 
 }  // namespace weft::backend::opencl

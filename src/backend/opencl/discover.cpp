@@ -31,10 +31,10 @@ DeviceKind kind_of(const cl::Device& device, const std::string& names) {
   return shares_host_memory != 0 ? DeviceKind::integrated_gpu : DeviceKind::discrete_gpu;
 }
 
-DeviceInfo describe(const cl::Platform& platform, const cl::Device& device, std::size_t number) {
+DeviceInfo describe(const cl::Platform& platform, const cl::Device& device, std::string selector) {
   DeviceInfo info;
   DeviceDescription& description = info.description;
-  description.selector = fmt::format("opencl:{}", number);
+  description.selector = std::move(selector);
   description.name = clean(device.getInfo<CL_DEVICE_NAME>());
   description.platform = clean(platform.getInfo<CL_PLATFORM_NAME>());
   if (description.platform == "Portable Computing Language") description.platform += " (POCL)";
@@ -129,7 +129,8 @@ Discovery discover_opencl() {
     for (const cl::Device& device : devices) {
       if (device.getInfo<CL_DEVICE_AVAILABLE>() == 0) continue;
       if (device.getInfo<CL_DEVICE_COMPILER_AVAILABLE>() == 0) continue;
-      found.offers.push_back(offer(device, describe(platform, device, found.offers.size())));
+      const std::string selector = fmt::format("opencl:{}", found.offers.size());
+      found.offers.push_back(offer(device, describe(platform, device, selector)));
     }
   }
   if (found.offers.empty()) {
@@ -139,6 +140,14 @@ Discovery discover_opencl() {
         platforms.empty() ? "There is no OpenCL platform" : "No OpenCL platform has a device");
   }
   return found;
+}
+
+std::unique_ptr<Device> open_opencl_on(void* queue) {
+  const cl::CommandQueue users(static_cast<cl_command_queue>(queue), true);
+  cl::Device device;
+  opencl::check(users.getInfo(CL_QUEUE_DEVICE, &device), "clGetCommandQueueInfo");
+  const cl::Platform platform(device.getInfo<CL_DEVICE_PLATFORM>());
+  return opencl::open(device, describe(platform, device, ""), users.getInfo<CL_QUEUE_CONTEXT>());
 }
 
 }  // namespace weft::backend

@@ -38,7 +38,7 @@ std::array<Shape, 3> shapes_of(const BlockLaunch& launch);
 Index entry_bytes(const BlockLaunch& launch);
 
 /// The largest number of elements that divides every run of a matrix, and its start.
-inline Index run_alignment(Index offset, const Layout& layout, Shape shape) {
+inline Index run_alignment(Index offset, const OperandLayout& layout, Shape shape) {
   return std::gcd(std::gcd(offset, layout.step.entry),
                   std::gcd(layout.form.by_rows != 0 ? shape.cols : shape.rows, layout.leading()));
 }

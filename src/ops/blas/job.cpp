@@ -19,8 +19,8 @@ bool is_flat(const Job& job) {
          (is_one_array(job.a) && (job.a.transposed == job.c.transposed || are_vectors));
 }
 
-Layout layout_at(const BatchView& view, Index entry, Form form) {
-  Layout layout{strides_at(view, entry), static_cast<Index>(view.conjugated), form};
+OperandLayout layout_at(const BatchView& view, Index entry, Form form) {
+  OperandLayout layout{strides_at(view, entry), static_cast<Index>(view.conjugated), form};
   layout.form.by_rows = static_cast<Index>(view.transposed);
   // A single row with no gaps is a single column that lies the other way, and one long run.
   if (const Index length = stored_shape(view, entry).cols;
@@ -129,7 +129,7 @@ void Launches::add_uniform(const Job& job, const Share& share) {
 void Launches::add_ragged(const Job& job, const Share& share) {
   BlockLaunch launch = launch_of(job, {}, 1, [](const BatchView& view, Form form) {
     form.by_rows = static_cast<Index>(view.transposed);
-    return Layout{{}, static_cast<Index>(view.conjugated), form};
+    return OperandLayout{{}, static_cast<Index>(view.conjugated), form};
   });
   if (changes_nothing(job, launch.problem.k)) return;
   launch.is_ragged = true;

@@ -17,7 +17,7 @@ Fit fit_for(const BlockLaunch& launch) {
   return launch.count >= fewest_exact_entries ? Fit::exact : Fit::layouts;
 }
 
-Layout fixed_part(const Layout& layout, bool fixes_order) {
+OperandLayout fixed_part(const OperandLayout& layout, bool fixes_order) {
   const bool by_rows = layout.form.by_rows != 0;
   const Index one_triangle = layout.form.one_triangle;
   const Index detail = one_triangle != 0 ? open_field : 0;

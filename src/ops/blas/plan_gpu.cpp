@@ -118,7 +118,7 @@ Index odd_multiple(Index size, Index unit) { return (ceil_div(size, unit) | 1) *
 /// COPIES_DIRECTLY in panels.cl. Such a copy can't change or turn a chunk.
 bool can_copy_directly(const BlockLaunch& launch, const backend::DeviceInfo& device, Fit fit,
                        Index chunk) {
-  const auto is_plain = [&](const Layout& layout) {
+  const auto is_plain = [&](const OperandLayout& layout) {
     return layout.form.one_triangle == 0 && (chunk == 1 || layout.form.by_rows == 0) &&
            (!is_complex(launch.type) || (fit == Fit::exact && layout.conjugated == 0));
   };

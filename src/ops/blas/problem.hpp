@@ -35,7 +35,7 @@ struct Form {
 };
 
 /// `Layout` in blocks.cl.
-struct Layout {
+struct OperandLayout {
   Index leading() const { return form.by_rows != 0 ? step.row : step.col; }
 
   Strides step;
@@ -49,9 +49,9 @@ struct Problem {
   Index m = 0;
   Index n = 0;
   Index k = 0;
-  Layout a;
-  Layout b;
-  Layout c;
+  OperandLayout a;
+  OperandLayout b;
+  OperandLayout c;
   Index reads_c = 0;
   Index unit_diagonal = 0;
 };

@@ -5,7 +5,7 @@ namespace {
 
 /// BLAS has no conjugate that is not transposed, and no output by rows.
 bool is_expressible(const BlockLaunch& launch) {
-  const auto is_plain = [](const Layout& layout) {
+  const auto is_plain = [](const OperandLayout& layout) {
     return layout.form.one_triangle == 0 && layout.conjugated <= layout.form.by_rows;
   };
   const Problem& problem = launch.problem;
@@ -54,7 +54,7 @@ Task vendor_task(Runtime& runtime, const BlockLaunch& launch, const Share& share
 
 backend::Product vendor_product(const BlockLaunch& launch, std::complex<double> alpha,
                                 std::complex<double> beta) {
-  const auto operand = [](const Layout& layout) {
+  const auto operand = [](const OperandLayout& layout) {
     using Operation = backend::Product::Operation;
     const Operation turned = layout.conjugated != 0 ? Operation::adjoint : Operation::transpose;
     return backend::Product::Operand{layout.form.by_rows != 0 ? turned : Operation::none,

@@ -1,7 +1,6 @@
 #include <cmath>
 #include <ranges>
 
-#include "backend/mpi/network.hpp"
 #include "base/element_type.hpp"
 #include "base/text.hpp"
 #include "ops/cluster/devices.hpp"
@@ -9,20 +8,20 @@
 #include "ops/stencil/grid.hpp"
 #include "runtime/placement.hpp"
 #include "runtime/views.hpp"
-#include "weft/mpi.hpp"
+#include "weft/cluster.hpp"
 
 namespace weft {
 namespace detail {
 namespace {
 
-std::shared_ptr<Runtime> open_own_devices(Ranks& ranks, MPI_Comm communicator, const Call& call) {
+std::shared_ptr<Runtime> open_own_devices(Ranks& ranks, const Call& call) {
   std::optional<Machine> machine;
   std::vector<Choice> choices;
   ranks.agree(call, [&] {
     choices = choose(machine.emplace(Machine::discover()), environment("WEFT_DEVICES"));
     return Proposal{"choosing devices"};
   });
-  const auto [number, count] = backend::mpi::seat_on_node(communicator, hardware_key(choices));
+  const auto [number, count] = ranks.network().seat_on_node(hardware_key(choices));
   std::shared_ptr<Runtime> runtime;
   ranks.agree(call, [&] {
     Settings settings = Settings::from_environment();
@@ -94,35 +93,30 @@ void scatter_values(Ranks& ranks, const Call& call, ElementType type,
 
 using namespace detail;
 
-Cluster::Cluster(MPI_Comm communicator, SourceLocation where)
-    : Cluster(communicator, nullptr, where) {}
-
-Cluster::Cluster(MPI_Comm communicator, const Context& context, SourceLocation where)
-    : Cluster(communicator, &context, where) {}
-
-Cluster::Cluster(MPI_Comm communicator, const Context* context, SourceLocation where) {
+ClusterBase::ClusterBase(const std::function<std::unique_ptr<backend::Network>()>& connect,
+                         const Context* context, SourceLocation where) {
   const Call call{"Cluster", where};
   as_call(call, [&] {
-    ranks_ = std::make_shared<Ranks>(backend::mpi::open_network(communicator));
-    closer_ = backend::mpi::before_finalize([ranks = ranks_] { ranks->close(); });
+    ranks_ = std::make_shared<Ranks>(connect());
+    closer_ = ranks_->network().before_finalize([ranks = ranks_] { ranks->close(); });
     ranks_->agree(call, [&] {
-      backend::mpi::check_thread_level();
+      ranks_->network().check_thread_level();
       return Proposal{context != nullptr ? "with a context" : "without a context"};
     });
     ranks_->runtime = context != nullptr ? context->runtime().shared_from_this()
-                                         : open_own_devices(*ranks_, communicator, call);
+                                         : open_own_devices(*ranks_, call);
     context_ = std::make_unique<Context>(ranks_->runtime);
   });
 }
 
-Cluster::~Cluster() = default;
+ClusterBase::~ClusterBase() = default;
 
-int Cluster::rank() const { return ranks_->rank; }
-int Cluster::size() const { return ranks_->size; }
-Traffic Cluster::traffic() const { return {ranks_->messages_sent, ranks_->bytes_sent}; }
+int ClusterBase::rank() const { return ranks_->rank; }
+int ClusterBase::size() const { return ranks_->size; }
+Traffic ClusterBase::traffic() const { return {ranks_->messages_sent, ranks_->bytes_sent}; }
 
-GridState Cluster::make_grid(ElementType type, Extents extents, const GridPlacement& placement,
-                             SourceLocation where) const {
+GridState ClusterBase::make_grid(ElementType type, Extents extents, const GridPlacement& placement,
+                                 SourceLocation where) const {
   const Call call{"Cluster::grid", where};
   return as_call(call, [&] {
     GridState grid{.extents = extents, .ranks = ranks_, .number = ranks_->grids_made + 1};
@@ -135,8 +129,8 @@ GridState Cluster::make_grid(ElementType type, Extents extents, const GridPlacem
   });
 }
 
-void Cluster::scatter_grid(const GridState& grid, std::span<const std::byte> values, int root,
-                           SourceLocation where) const {
+void ClusterBase::scatter_grid(const GridState& grid, std::span<const std::byte> values, int root,
+                               SourceLocation where) const {
   const Call call{"Cluster::scatter", where};
   const auto starts = [&] {
     return std::ranges::to<std::vector>(
@@ -150,12 +144,12 @@ void Cluster::scatter_grid(const GridState& grid, std::span<const std::byte> val
   });
 }
 
-Shares Cluster::shares(Index count, SourceLocation where) const {
+Shares ClusterBase::shares(Index count, SourceLocation where) const {
   return as_call({"Cluster::shares", where},
                  [&] { return shares_among(size(), {checked_product(count, 1), 1}); });
 }
 
-Shares Cluster::shares(std::span<const Shape> shapes, SourceLocation where) const {
+Shares ClusterBase::shares(std::span<const Shape> shapes, SourceLocation where) const {
   std::vector<double> work;
   work.reserve(shapes.size());
   for (const auto [rows, cols] : shapes) {
@@ -166,7 +160,7 @@ Shares Cluster::shares(std::span<const Shape> shapes, SourceLocation where) cons
   return shares(work, where);
 }
 
-Shares Cluster::shares(std::span<const double> work, SourceLocation where) const {
+Shares ClusterBase::shares(std::span<const double> work, SourceLocation where) const {
   return as_call({"Cluster::shares", where}, [&] {
     Workload workload{std::ssize(work)};
     double total = 0;
@@ -180,10 +174,10 @@ Shares Cluster::shares(std::span<const double> work, SourceLocation where) const
   });
 }
 
-BatchView Cluster::scatter_batch(ElementType type, const Shares& shares,
-                                 std::span<const Shape> shapes, bool is_ragged,
-                                 std::span<const std::byte> values, int root,
-                                 SourceLocation where) const {
+BatchView ClusterBase::scatter_batch(ElementType type, const Shares& shares,
+                                     std::span<const Shape> shapes, bool is_ragged,
+                                     std::span<const std::byte> values, int root,
+                                     SourceLocation where) const {
   const Call call{"Cluster::scatter", where};
   const std::vector<Index>& entries = shares.starts();
   const auto starts = [&] {
@@ -222,10 +216,10 @@ BatchView Cluster::scatter_batch(ElementType type, const Shares& shares,
   return batch;
 }
 
-void Cluster::gather_bytes(ElementType type, Index grid,
-                           const std::function<std::span<const std::byte>()>& fetch,
-                           const std::function<std::span<std::byte>(Index)>& allocate, int root,
-                           SourceLocation where) const {
+void ClusterBase::gather_bytes(ElementType type, Index grid,
+                               const std::function<std::span<const std::byte>()>& fetch,
+                               const std::function<std::span<std::byte>(Index)>& allocate, int root,
+                               SourceLocation where) const {
   const Call call{"Cluster::gather", where};
   as_call(call, [&] {
     std::span<const std::byte> own;

@@ -10,8 +10,7 @@
 #include "weft/context.hpp"
 #include "weft/stencil.hpp"
 
-namespace weft {
-namespace detail {
+namespace weft::detail {
 namespace {
 
 constexpr Index most_cells_in_one_run = 65536;
@@ -115,15 +114,13 @@ void allocate_grid(Runtime& runtime, GridState& grid, ElementType type,
   place_parts(grid, values != nullptr ? values->data() : nullptr, call);
 }
 
-}  // namespace detail
-
-detail::GridState Context::make_grid(detail::ElementType type, Index count, Extents extents,
-                                     const std::span<const std::byte>* values,
-                                     const GridPlacement& placement, SourceLocation where) const {
-  const detail::Call call{"Context::grid", where};
-  detail::GridState grid{extents, count};
-  as_call(call, [&] { allocate_grid(*runtime_, grid, type, values, placement, call); });
+GridState new_grid(Runtime& runtime, ElementType type, Index count, Extents extents,
+                   const std::span<const std::byte>* values, const GridPlacement& placement,
+                   SourceLocation where) {
+  const Call call{"Context::grid", where};
+  GridState grid{extents, count};
+  as_call(call, [&] { allocate_grid(runtime, grid, type, values, placement, call); });
   return grid;
 }
 
-}  // namespace weft
+}  // namespace weft::detail

@@ -81,11 +81,11 @@ void submit(Runtime& runtime, const Recorded& item, TicketSet& work) {
 
 Itinerary::Itinerary(Runtime& runtime, const Program& recorded)
     : runtime_(&runtime), program_(with_partials(runtime, recorded)), fits_(fits_devices()) {
-  // A loan's replicas are new for each task, so there would be nothing to bake.
+  // A lent host array's replicas are new for each task, so there would be nothing to bake.
   can_fuse_ = std::ranges::none_of(program_.items,
                                    [](const Recorded& item) { return item.task.may_poison(); }) &&
               std::ranges::none_of(program_.storages,
-                                   [](const auto& kept) { return kept.first->loan.has_value(); });
+                                   [](const auto& kept) { return kept.first->is_lent_on_host(); });
   Messages messages(runtime);
   if (fits_ && runtime.device_count() > 1) messages.add_packing(program_);
   cells_ = Cells(program_.items);

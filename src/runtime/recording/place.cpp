@@ -21,7 +21,7 @@ constexpr Index few_enough_to_ignore = 10;
 constexpr std::size_t most_anchors = 16;
 
 /// A device for each cell and each item, and what that is likely to cost.
-struct Layout {
+struct Division {
   std::vector<int> homes;
   std::vector<int> devices;
   double bytes_moved = 0;
@@ -47,9 +47,9 @@ class Placer {
   double critical_path() const;
   WeightedGraph graph();
   std::vector<int> devices_for(std::span<const int> parts, std::span<const Helper> helpers) const;
-  Layout layout_on(std::span<const Helper> helpers);
-  Layout assess(std::vector<int> homes);
-  bool apply(const Layout& layout);
+  Division division_on(std::span<const Helper> helpers);
+  Division assess(std::vector<int> homes);
+  bool apply(const Division& division);
 
   Runtime* runtime_;
   std::span<Recorded> items_;
@@ -187,7 +187,7 @@ std::vector<int> Placer::devices_for(std::span<const int> parts,
 }
 
 /// Divides the data among the first of the helpers, which `helpers` are.
-Layout Placer::layout_on(std::span<const Helper> helpers) {
+Division Placer::division_on(std::span<const Helper> helpers) {
   std::vector<double> speeds(helpers.size());
   std::ranges::transform(helpers, speeds.begin(), &Helper::speed);
   const std::vector<int> parts =
@@ -202,19 +202,19 @@ Layout Placer::layout_on(std::span<const Helper> helpers) {
 
 /// A task with several anchors runs where that adds the fewest bytes, and then where it evens
 /// loads.
-Layout Placer::assess(std::vector<int> homes) {
+Division Placer::assess(std::vector<int> homes) {
   const auto count = static_cast<std::size_t>(runtime_->device_count());
   std::vector<double> speeds(count, 1.0 / 64);
   for (const Helper& helper : helpers_) speeds[helper.device] = helper.speed;
   std::vector<double> loads(count);
   std::vector<double> traffic(count);
   std::vector<bool> crosses(2 * cells_.size() * count);
-  Layout layout{std::move(homes)};
+  Division division{std::move(homes)};
   // The bytes that running an item on a device adds to the traffic.
   const auto new_bytes = [&](std::size_t item, int device, bool commits) {
     double bytes = 0;
     for (const Touch& touch : cells_.of(item)) {
-      if (states_[touch.cell].vertex < 0 || layout.homes[touch.cell] == device) continue;
+      if (states_[touch.cell].vertex < 0 || division.homes[touch.cell] == device) continue;
       auto is_known = crosses[(2 * touch.cell + static_cast<int>(touch.writes())) * count + device];
       if (!is_known) bytes += static_cast<double>(cells_[touch.cell].bytes());
       if (commits) is_known = true;
@@ -224,31 +224,31 @@ Layout Placer::assess(std::vector<int> homes) {
   for (std::size_t item = 0; item < items_.size(); ++item) {
     int device = items_[item].task.device;
     if (const auto anchors = anchors_of(item); items_[item].task.move_to && !anchors.empty()) {
-      device = layout.homes[std::ranges::min(anchors, {}, [&](int anchor) {
-        const int home = layout.homes[anchor];
+      device = division.homes[std::ranges::min(anchors, {}, [&](int anchor) {
+        const int home = division.homes[anchor];
         return std::pair(new_bytes(item, home, false), traffic[home]);
       })];
     }
-    layout.devices.push_back(device);
+    division.devices.push_back(device);
     if (device == host) continue;
     loads[device] += work_[item] / speeds[device];
     traffic[device] += new_bytes(item, device, true);
   }
-  layout.bytes_moved = std::accumulate(traffic.begin(), traffic.end(), 0.0);
-  layout.time = std::max(std::ranges::max(loads), critical_path_) +
-                (layout.bytes_moved > 0 ? transfer_latency : 0) +
-                transfer_cost * std::ranges::max(traffic);
-  return layout;
+  division.bytes_moved = std::accumulate(traffic.begin(), traffic.end(), 0.0);
+  division.time = std::max(std::ranges::max(loads), critical_path_) +
+                  (division.bytes_moved > 0 ? transfer_latency : 0) +
+                  transfer_cost * std::ranges::max(traffic);
+  return division;
 }
 
 /// Returns whether tasks share data across devices.
-bool Placer::apply(const Layout& layout) {
+bool Placer::apply(const Division& division) {
   std::vector<bool> is_settled(cells_.size());
   for (std::size_t item = 0; item < items_.size(); ++item) {
     Task& task = items_[item].task;
     if (task.device == host) continue;
     try {
-      if (const int device = layout.devices[item]; device != task.device) {
+      if (const int device = division.devices[item]; device != task.device) {
         runtime_->footprint(task, device);
         task.move_to(task, device);
       }
@@ -262,22 +262,23 @@ bool Placer::apply(const Layout& layout) {
       is_settled[touch.cell] = true;
       const Cell& cell = cells_[touch.cell];
       runtime_->settle(*cell.storage, cell.region(),
-                       {state.vertex < 0 ? task.device : layout.homes[touch.cell]});
+                       {state.vertex < 0 ? task.device : division.homes[touch.cell]});
     }
   }
-  return layout.bytes_moved > 0;
+  return division.bytes_moved > 0;
 }
 
 bool Placer::run() {
   std::vector<int> homes(cells_.size());
   std::ranges::transform(states_, homes.begin(), &CellState::home);
-  const Layout as_it_is = assess(std::move(homes));
+  const Division as_it_is = assess(std::move(homes));
   const auto staying = std::ranges::count_if(
       states_, [](const CellState& state) { return state.vertex >= 0 && state.stays; });
   if (staying * few_enough_to_ignore > vertices_) return apply(as_it_is);
-  Layout best = layout_on(std::span(helpers_).first(1));
+  Division best = division_on(std::span(helpers_).first(1));
   if (helpers_.size() > 1 && critical_path_ < best.time) {
-    if (Layout divided = layout_on(helpers_); divided.time < best.time) best = std::move(divided);
+    if (Division divided = division_on(helpers_); divided.time < best.time)
+      best = std::move(divided);
   }
   const bool stays =
       as_it_is.time <= best.time * (as_it_is.bytes_moved <= best.bytes_moved ? worth_moving : 1);

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <ranges>
 #include <set>
 
 #include "runtime/recording/itinerary.hpp"
@@ -7,6 +8,24 @@
 
 namespace weft {
 namespace detail {
+
+namespace {
+
+/// Only their queue orders the work on such loans.
+bool has_overlapping_loans(const Program& program) {
+  std::map<std::pair<int, const void*>, std::vector<Interval>> spaces;
+  for (const auto& [storage, handle] : program.storages) {
+    if (storage->lender() != host)
+      spaces[{storage->lender(), storage->loan->space}].push_back(storage->loan->bytes);
+  }
+  return std::ranges::any_of(spaces | std::views::values, [](std::vector<Interval>& loans) {
+    std::ranges::sort(loans);
+    return std::ranges::adjacent_find(
+               loans, [](Interval a, Interval b) { return overlap(a, b); }) != loans.end();
+  });
+}
+
+}  // namespace
 
 /// A finished recording.
 class Replay {
@@ -17,7 +36,7 @@ class Replay {
       const Task& task = item.task;
       // A status that was taken within the recording is taken in every run.
       if (task.check && !task.check->state()->taken) checks_.insert(task.check.get());
-      has_host_tasks_ = has_host_tasks_ || task.body;
+      has_users_code_ = has_users_code_ || task.body || task.routine;
       is_movable_ = is_movable_ || task.move_to;
     }
     plan();
@@ -25,8 +44,9 @@ class Replay {
   Replay(const Replay&) = delete;
   Replay& operator=(const Replay&) = delete;
 
-  /// A host task may hold the last handle to the runtime, which must not die on its own worker.
-  ~Replay() { runtime_->outlast(host_work_); }
+  /// A host task may hold the last handle to the runtime, which must not die on its own worker. And
+  /// a native task that is held needs its function.
+  ~Replay() { runtime_->outlast(users_work_); }
 
   Event run(Index times, const Call& call) {
     if (times < 0) fail(ErrorCode::invalid_argument, "it is to run {} times", times);
@@ -44,7 +64,7 @@ class Replay {
         for (const Recorded& item : program_.items) submit(*runtime_, item, work);
       }
     }
-    if (has_host_tasks_) runtime_->unite(host_work_, work);
+    if (has_users_code_) runtime_->unite(users_work_, work);
     return runtime_->event_for(std::move(work));
   }
 
@@ -53,6 +73,7 @@ class Replay {
   /// Any other, such as one that only fills blocks, plans again when data has been claimed.
   void plan() try {
     claims_seen_ = runtime_->claims_made();
+    if (has_overlapping_loans(program_)) return;
     if (is_movable_ && place(*runtime_, program_.items)) {
       claim_ = std::make_shared<bool>();
       for (const auto& [storage, handle] : program_.storages)
@@ -66,29 +87,30 @@ class Replay {
   std::shared_ptr<Runtime> runtime_;
   Program program_;
   std::set<Check*> checks_;
-  bool has_host_tasks_ = false;
+  bool has_users_code_ = false;
   bool is_movable_ = false;
   std::shared_ptr<void> claim_;
   Index claims_seen_ = 0;
   std::unique_ptr<Itinerary> itinerary_;
   std::mutex mutex_;
-  TicketSet host_work_;
+  TicketSet users_work_;
 };
 
-}  // namespace detail
-
-Recording Context::record_with(detail::HostBody& calls, SourceLocation where) const {
-  const detail::Call call{"Context::record", where};
-  if (runtime_->is_recording()) {
+Recording record(Runtime& runtime, HostBody& calls, SourceLocation where) {
+  const Call call{"Context::record", where};
+  if (runtime.is_recording()) {
     throw Error(ErrorCode::invalid_argument, "this thread is recording already", call.operation,
                 where);
   }
-  detail::Recorder recorder(*runtime_);
+  Recorder recorder(runtime);
   calls.run({});
-  return detail::as_call(call, [&] {
-    return Recording(std::make_shared<detail::Replay>(runtime_, std::move(recorder.program)));
+  return as_call(call, [&] {
+    return Recording(
+        std::make_shared<Replay>(runtime.shared_from_this(), std::move(recorder.program)));
   });
 }
+
+}  // namespace detail
 
 Event Recording::run(Index times, SourceLocation where) const {
   const detail::Call call{"Recording::run", where};
