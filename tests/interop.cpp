@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "support/own_opencl.hpp"
+#include "support/process.hpp"
 
 #ifdef HAVE_CLBLAST
 #include <clblast.h>
@@ -127,6 +128,8 @@ TEST_SUITE("interop") {
     context.host([](std::span<float> values) { std::ranges::fill(values, values[0] + 1); },
                  weft::update(lent));
     CHECK(has(5));
+    check_error(ErrorCode::unsupported, {"a host task can't"},
+                [&] { context.host([&] { weft::scal(2, as_column(lent)); }).wait(); });
 
     const auto add =
         context.kernel("kernel void add(global float* x) { x[get_global_id(0)] += 1; }", "add");
@@ -253,6 +256,13 @@ TEST_SUITE("interop") {
     const cl::Buffer constant(own.own_context, CL_MEM_READ_ONLY, 32);
     check_error(ErrorCode::invalid_argument, {"lent as const"},
                 [&] { weft::scal(2, as_column(lend(own.queue(), constant())())); });
+  }
+
+  TEST_CASE("a cl_context of two devices, and two queues on one of them") {
+    if (!OwnOpenCl::is_here() || context().device(0).description().kind != weft::DeviceKind::cpu)
+      return;
+    const Outcome outcome = run(R"(POCL_DEVICES='basic pthread' "$BUILD/tests/shared_context")");
+    CHECK_MESSAGE(outcome.has("3 of 3 are right"), outcome.output);
   }
 
   TEST_CASE("a sub-buffer, on a queue that runs out of order") {

@@ -72,6 +72,24 @@ TEST_SUITE("providers") {
     check_providers<std::complex<double>>();
   }
 
+  TEST_CASE("the vendor's large products heed offsets and strides") {
+    using T = std::complex<float>;
+    constexpr Index side = 1024;
+    const weft::Context context(std::make_shared<weft::detail::Runtime>(
+        weft::detail::open_devices(selectors(1)),
+        weft::detail::Settings{.provider = Provider::vendor}));
+    const std::vector<T> values = random_values<T>(3 * side * side);
+    std::vector<T> twice(side * side);
+    for (Index at = 0; at < side; ++at) twice[at * (side + 1)] = 2;
+    const auto c = context.batch<T>(3, {side, side}, values);
+    c.slice(1, 2).assign(poisoned<T>(2 * side * side));
+    weft::gemm(1, context.batch<T>(3, {side, side}, values).slice(1, 2),
+               context.batch<T>(1, {side, side}, twice).broadcast(2), 0, c.slice(1, 2));
+    std::vector<T> expected = values;
+    for (T& value : std::span(expected).subspan(side * side)) value *= 2;
+    CHECK((c.to_host() == expected));
+  }
+
   TEST_CASE("WEFT_PROVIDER is read as people type it") {
     const auto provider = [](const char* text) {
       setenv("WEFT_PROVIDER", text, 1);

@@ -223,6 +223,7 @@ class Device : public Resource {
   virtual Borrowed borrow(const void* /*handle*/, std::string_view /*name*/) { return {}; }
 
   const DeviceInfo info;
+  const void* opened_on = nullptr;  ///< The user's queue that it was made for, if any.
 };
 
 /// A device that could be opened.

@@ -59,6 +59,7 @@ weft_code failure_in(const char* function) noexcept;
 
 weft_code guarded(const char* function, const auto& body) noexcept {
   try {
+    refuse_in_native_task();
     body();
     return WEFT_OK;
   } catch (...) {

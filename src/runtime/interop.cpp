@@ -1,6 +1,7 @@
 // Users' own queues, device memory and enqueued work.
 #include <bit>
 #include <numeric>
+#include <ranges>
 
 #include "runtime/views.hpp"
 #include "weft/context.hpp"
@@ -18,7 +19,10 @@ struct BorrowedQueue {
 BorrowedQueue borrow_queue(Runtime& runtime, Api api, void* handle) {
   if (api == Api::opencl && handle == nullptr)
     fail(ErrorCode::invalid_argument, "the queue is null");
-  for (int device = 0; device < runtime.device_count(); ++device) {
+  std::vector<int> devices(std::from_range, std::views::iota(0, runtime.device_count()));
+  std::ranges::stable_partition(
+      devices, [&](int device) { return runtime.driver(device).opened_on == handle; });
+  for (const int device : devices) {
     if (runtime.info(device).api != api) continue;
     if (auto queue = runtime.driver(device).borrow_queue(handle)) return {device, std::move(queue)};
   }
@@ -45,7 +49,9 @@ class Borrower {
     // Most pointers of an array lie in the allocation of the one before.
     Index first = std::bit_cast<std::intptr_t>(handle);
     if (!last_.memory || first < last_.first || first >= last_.end) {
+      const Index end = last_.end;
       last_ = runtime_->driver(own_.device).borrow(handle, name());
+      spans_allocations_ = spans_allocations_ || (end != 0 && end != last_.end);
       first = last_.first;
     }
     if (bytes > last_.end - first) {
@@ -84,6 +90,7 @@ class Borrower {
   }
 
   Index first_byte() const { return bytes_.begin; }
+  bool spans_allocations() const { return spans_allocations_; }
 
  private:
   Runtime* runtime_;
@@ -91,6 +98,7 @@ class Borrower {
   BorrowedQueue own_;
   backend::Borrowed last_;
   Interval bytes_;
+  bool spans_allocations_ = false;
 };
 
 BatchView lend_through(Runtime& runtime, const Lender& lender, const void* array,
@@ -106,7 +114,10 @@ BatchView lend_through(Runtime& runtime, const Lender& lender, const void* array
     if (starts[entry] != 0)
       matrices[entry].offset += (starts[entry] - borrower.first_byte()) / lender.type.bytes;
   }
-  return as_batch(std::move(borrower).finish(), matrices, where);
+  // A copy can't cross from one allocation to the next, and only kernels touch a scattered view.
+  const bool is_scattered = borrower.spans_allocations();
+  const BufferView all = std::move(borrower).finish();
+  return is_scattered ? scattered_batch(all, matrices) : as_batch(all, matrices, where);
 }
 
 class NativeRoutine final : public backend::UsersRoutine {
@@ -131,7 +142,7 @@ std::shared_ptr<Runtime> open_on_queues(std::span<void* const> queues, SourceLoc
     std::vector<std::unique_ptr<backend::Device>> devices;
     for (void* queue : queues) {
       if (queue == nullptr) fail(ErrorCode::invalid_argument, "queue {} is null", devices.size());
-      devices.push_back(backend::open_opencl_on(queue));
+      devices.emplace_back(backend::open_opencl_on(queue))->opened_on = queue;
     }
     return std::make_shared<Runtime>(std::move(devices));
   });

@@ -40,7 +40,9 @@ BatchView strided(const BufferView& values, Index count, const MatrixAt& first, 
           .stride = count > 1 && !is_empty ? stride : leading * cols};
 }
 
-BatchView scattered(const BufferView& values, std::span<const MatrixAt> matrices) {
+}  // namespace
+
+BatchView scattered_batch(const BufferView& values, std::span<const MatrixAt> matrices) {
   std::vector<Shape> shapes;
   std::vector<Index> offsets;
   std::vector<Index> leadings;
@@ -55,8 +57,6 @@ BatchView scattered(const BufferView& values, std::span<const MatrixAt> matrices
       .count = std::ssize(shapes),
       .ragged = std::make_shared<RaggedShapes>(shapes, std::move(offsets), std::move(leadings))};
 }
-
-}  // namespace
 
 Index size_for(Index count, Shape shape, Layout layout) {
   if (std::min({layout.row, layout.col, layout.entry}) < 0) {
@@ -102,7 +102,7 @@ BatchView as_batch(const BufferView& values, Index count, Shape shape, Layout la
     if (count > 1 && layout.entry != 0 && layout.entry < span) {
       std::vector<MatrixAt> matrices(count, first);
       for (Index entry = 0; entry < count; ++entry) matrices[entry].offset = entry * layout.entry;
-      batch = scattered(values, matrices);
+      batch = scattered_batch(values, matrices);
     }
     batch.transposed = by_rows;
     return batch;
@@ -119,7 +119,7 @@ BatchView as_batch(const BufferView& values, std::span<const MatrixAt> matrices,
     }
     const std::optional<Index> stride = stride_of(matrices);
     return stride ? strided(values, std::ssize(matrices), matrices.front(), *stride)
-                  : scattered(values, matrices);
+                  : scattered_batch(values, matrices);
   });
 }
 

@@ -84,6 +84,10 @@ void Runtime::take_turns(std::span<const Task> tasks, const Call& call,
       queues[{use.storage->lender(), use.storage->loan->queue_handle}].push_back(&use);
     }
   }
+  if (!queues.empty() && Workers::is_this_thread()) {
+    fail(ErrorCode::unsupported,
+         "a host task can't call weft on lent device memory, as the call might wait for that task");
+  }
   const auto for_each_box = [](std::span<const Use* const> uses, const auto& visit) {
     for (const Use* use : uses) {
       for (const Box& box : use->region.boxes())

@@ -235,6 +235,11 @@ int home_for(const UserKernel& kernel, const Task& task) {
                                     Placement placement) {
   Runtime& runtime = *kernel.runtime;
   if (placement.on) return runtime.index_of(placement.on);
+  for (const Use& use : task.uses) {
+    if (const int lender = use.storage->lender();
+        lender != host && kernel.on_device[lender] != nullptr)
+      return lender;
+  }
   if (const int home = home_for(kernel, task); home != host) return home;
   std::vector<int> devices = kernel.devices;
   std::erase_if(devices, [&](int device) { return runtime.lost(device); });

@@ -92,6 +92,8 @@ BatchView make_batch(Runtime& runtime, ElementType type, Index count, Shape shap
 BatchView make_batch(Runtime& runtime, ElementType type, std::span<const Shape> shapes);
 BufferView make_buffer(Runtime& runtime, ElementType type, Index size);
 
+/// A view of matrices that have been checked to lie within `values`.
+BatchView scattered_batch(const BufferView& values, std::span<const MatrixAt> matrices);
 /// The elements that an array needs for matrices with this layout. Refuses a negative distance.
 Index size_for(Index count, Shape shape, Layout layout);
 /// The same for one matrix, with its offset. Refuses columns that overlap.

@@ -320,11 +320,13 @@ class CudaQueue final : public Queue {
 
   std::shared_ptr<Mark> mark() override {
     const Current current(device_);
+    refuse_capture();
     return std::make_shared<CudaMark>(device_, stream_, cudaEventDisableTiming);
   }
 
   void wait_for(const Mark& mark) override {
     const Current current(device_);
+    refuse_capture();
     check(cudaStreamWaitEvent(stream_, static_cast<const CudaMark&>(mark).event),
           "cudaStreamWaitEvent");
   }
@@ -343,6 +345,15 @@ class CudaQueue final : public Queue {
   }
 
  private:
+  /// An event would draw weft's own streams into the user's graph.
+  void refuse_capture() const {
+    cudaStreamCaptureStatus status = cudaStreamCaptureStatusNone;
+    if (!owner_) check(cudaStreamIsCapturing(stream_, &status), "cudaStreamIsCapturing");
+    if (status != cudaStreamCaptureStatusNone)
+      detail::fail(ErrorCode::unsupported,
+                   "the stream is being captured; use Context::record instead");
+  }
+
   void call_users(UsersRoutine& routine, const Launch& launch) {
     std::vector<detail::NativeArray> buffers;
     for (const Argument& argument : launch.arguments)
@@ -453,12 +464,14 @@ class CudaDevice final : public Device {
     static auto* const get_attributes =
         driver_function<decltype(cuPointerGetAttributes)>("cuPointerGetAttributes");
     std::array asked = {CU_POINTER_ATTRIBUTE_MEMORY_TYPE, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL,
-                        CU_POINTER_ATTRIBUTE_RANGE_START_ADDR, CU_POINTER_ATTRIBUTE_RANGE_SIZE};
+                        CU_POINTER_ATTRIBUTE_RANGE_START_ADDR, CU_POINTER_ATTRIBUTE_RANGE_SIZE,
+                        CU_POINTER_ATTRIBUTE_IS_MANAGED};
     unsigned type = 0;
     int device = 0;
     CUdeviceptr start = 0;
     std::size_t size = 0;
-    std::array<void*, 4> answers = {&type, &device, &start, &size};
+    unsigned is_managed = 0;
+    std::array<void*, 5> answers = {&type, &device, &start, &size, &is_managed};
     const auto first = std::bit_cast<CUdeviceptr>(handle);
     check(
         static_cast<cudaError_t>(get_attributes(asked.size(), asked.data(), answers.data(), first)),
@@ -466,7 +479,7 @@ class CudaDevice final : public Device {
     if (type != CU_MEMORYTYPE_DEVICE)
       detail::fail(ErrorCode::invalid_argument, "{} does not point to a CUDA device's memory",
                    name);
-    if (device != ordinal_) {
+    if (device != ordinal_ && is_managed == 0) {
       detail::fail(ErrorCode::invalid_argument, "{} is on cuda:{}, but the stream is on cuda:{}",
                    name, device, ordinal_);
     }

@@ -357,7 +357,12 @@ class OpenClDevice final : public Device {
     build(program);
     std::vector<std::vector<unsigned char>> binaries;
     check(program.getInfo(CL_PROGRAM_BINARIES, &binaries), "clGetProgramInfo");
-    return {binaries.at(0).begin(), binaries.at(0).end()};
+    // A user's context may have other devices too.
+    const std::vector<cl::Device> devices = program.getInfo<CL_PROGRAM_DEVICES>();
+    const auto own =
+        std::ranges::find(devices, device_(), [](const cl::Device& one) { return one(); });
+    const auto& binary = binaries.at(devices.size() > 1 ? own - devices.begin() : 0);
+    return {binary.begin(), binary.end()};
   }
 
   std::unique_ptr<Kernel> load(const std::string& binary, const std::string& name) override {
@@ -412,7 +417,7 @@ class OpenClDevice final : public Device {
     if (users.getInfo<CL_MEM_TYPE>() != CL_MEM_OBJECT_BUFFER) refuse("is an image, not a buffer");
     const cl_mem_flags flags = users.getInfo<CL_MEM_FLAGS>();
     if ((flags & CL_MEM_WRITE_ONLY) != 0) refuse("is CL_MEM_WRITE_ONLY");
-    // OpenCL leaves it undefined what a kernel sees of a buffer and its sub-buffer at once.
+    // Through their parent, sub-buffers that overlap are seen to.
     cl_mem parent = users.getInfo<CL_MEM_ASSOCIATED_MEMOBJECT>()();
     const cl::Buffer whole(parent != nullptr ? parent : users(), true);
     if (info.description.kind != DeviceKind::discrete_gpu &&
@@ -436,7 +441,7 @@ class OpenClDevice final : public Device {
   }
 
   void build(const cl::Program& program) const {
-    const cl_int status = program.build(options_.c_str());
+    const cl_int status = program.build({device_}, options_.c_str());
     if (status == CL_BUILD_PROGRAM_FAILURE) {
       detail::fail(ErrorCode::compile_failed, "the compiler of {} says:\n{}", info.description.name,
                    program.getBuildInfo<CL_PROGRAM_BUILD_LOG>(device_));

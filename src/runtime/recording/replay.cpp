@@ -53,6 +53,18 @@ class Replay {
     const std::scoped_lock one_at_a_time(mutex_);
     if (is_movable_ && !claim_ && claims_seen_ != runtime_->claims_made()) plan();
     TicketSet work;
+    try {
+      submit_runs(times, call, work);
+    } catch (...) {
+      if (has_users_code_) runtime_->unite(users_work_, work);
+      throw;
+    }
+    if (has_users_code_) runtime_->unite(users_work_, work);
+    return runtime_->event_for(std::move(work));
+  }
+
+ private:
+  void submit_runs(Index times, const Call& call, TicketSet& work) {
     for (Index time = 0; time < times; ++time) {
       const bool is_planned = itinerary_ && !runtime_->is_recording();
       const bool is_poison_about =
@@ -64,11 +76,8 @@ class Replay {
         for (const Recorded& item : program_.items) submit(*runtime_, item, work);
       }
     }
-    if (has_users_code_) runtime_->unite(users_work_, work);
-    return runtime_->event_for(std::move(work));
   }
 
- private:
   /// A recording that shares data across devices claims it, and later ones leave it where it is.
   /// Any other, such as one that only fills blocks, plans again when data has been claimed.
   void plan() try {
