@@ -7,6 +7,7 @@ project(
     'buildtype': 'release',
     'cpp_std': 'c++23',
     'default_library': 'static',
+    'pkgconfig.relocatable': true,
     'warning_level': '2',
   },
 )
@@ -22,6 +23,7 @@ eigen = dependency('eigen3', version: '>=3.4', include_type: 'system')
 fmt = dependency('fmt', version: '>=9')
 json = dependency('nlohmann_json')
 opencl = dependency('OpenCL')
+cpp.has_header('CL/opencl.hpp', dependencies: opencl, required: true)
 threads = dependency('threads')
 cuda = dependency(
   'cuda', version: '>=12.8', modules: ['cublas', 'cudart', 'nvrtc'],
@@ -51,12 +53,21 @@ if not meson.is_subproject()
     link_with: weft_objects,
     dependencies: [fmt, threads],
   )
+  features = ['OpenCL']
+  foreach name, feature : {'CUDA': cuda, 'CLBlast': clblast, 'METIS': metis, 'MPI': mpi}
+    features += feature.found() ? [name] : []
+  endforeach
   executable(
-    'weft', 'src/cli/main.cpp',
-    cpp_args: '-DWEFT_VERSION="@0@"'.format(meson.project_version()),
-    dependencies: [weft_dep, fmt, dependency('CLI11')],
+    'weft', 'src/cli/check.cpp', 'src/cli/main.cpp', 'src/cli/trials.cpp',
+    cpp_args: [
+      '-DWEFT_VERSION="@0@"'.format(meson.project_version()),
+      '-DWEFT_COMPILER="@0@-@1@"'.format(cpp.get_id(), cpp.version()),
+      '-DWEFT_FEATURES="@0@"'.format('+'.join(features)),
+    ],
+    dependencies: [weft_internals, dependency('CLI11')],
     install: true,
   )
+  subdir('packaging')
   subdir('examples')
   subdir('tests')
   subdir('bench')

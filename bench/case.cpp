@@ -122,7 +122,8 @@ Index filling_count(const Case& parsed, bool on_cpu) {
   return std::max<Index>(operand_bytes(on_cpu) / (largest * element_bytes.at(parsed.type)), 1);
 }
 
-constexpr std::array graphs = {"chain", "independent", "shared_read", "host", "replay"};
+constexpr std::array graphs = {"chain",  "independent", "shared_read", "host",
+                               "replay", "c_launch",    "c_gemm",      "c_solve"};
 
 Case parse_graph(const std::string& name, const std::vector<std::string>& parts) {
   if (parts.size() < 2 || std::ranges::count(graphs, parts[1]) == 0) {

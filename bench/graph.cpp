@@ -68,6 +68,7 @@ std::function<void()> raw_launches(const Tasks& tasks, const weft::DeviceDescrip
 
 Measurement measure_graph(const Case& task, const weft::Context& context,
                           [[maybe_unused]] bool with_peers) {
+  if (task.type.starts_with("c_")) return measure_c_call(task, context);
   const weft::DeviceDescription& device = context.device(0).description();
   const bool replays = task.type == "replay";
   const bool read_table = task.type == "shared_read";

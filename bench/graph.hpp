@@ -22,6 +22,9 @@ struct Tasks {
 /// Microseconds for each task, from the first call to the end of the last task.
 Measurement measure_graph(const Case& task, const weft::Context& context, bool with_peers);
 
+/// Microseconds for each call of `graph/c_launch` and the like. The floor is the same call in C++.
+Measurement measure_c_call(const Case& task, const weft::Context& context);
+
 /// Each returns a function that makes the same launches straight on one queue, and waits for them.
 std::function<void()> raw_opencl(const Tasks& tasks, const weft::DeviceDescription& device);
 std::function<void()> raw_cuda(const Tasks& tasks, const weft::DeviceDescription& device);

@@ -26,6 +26,7 @@ cpu_peers = static_library(
 )
 
 sources = files(
+  'calls.cpp',
   'case.cpp',
   'graph.cpp',
   'main.cpp',

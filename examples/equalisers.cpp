@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <complex>
 #include <iostream>
 #include <random>
 #include <weft/weft.hpp>

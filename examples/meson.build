@@ -1,10 +1,10 @@
 examples = []
+matrix_market = []
 # The benchmark uses it too.
 shell_model = static_library('shell_model', 'shell/mesh.cpp', 'shell/model.cpp', build_by_default: false)
 
 # The tests and the benchmark use it too.
 cholmod = cpp.find_library('cholmod', has_headers: 'suitesparse/cholmod.h', required: get_option('examples'))
-matrix_market = []
 if cholmod.found()
   matrix_market = declare_dependency(
     include_directories: '.',
@@ -18,7 +18,7 @@ if cholmod.found()
   examples += executable('solve_mtx', 'solve_mtx/main.cpp', dependencies: [weft_dep, fmt, matrix_market])
 endif
 
-if mpi.found()
+if mpi.found() and not get_option('examples').disabled()
   examples += executable('cluster_heat', 'cluster_heat.cpp', dependencies: [weft_mpi_dep, fmt, dependency('CLI11')])
 endif
 

@@ -124,16 +124,14 @@ settings = {
   'override_options': {'cpp_std': 'c++23'},
 }
 
-# Tests link this, to reach what is not exported, and their mutants replace single objects in it.
-# Without them, joining the sources halves the time to build.
-is_joined = meson.is_subproject() or get_option('tests').disabled()
+# Tests link this, to reach what is not exported. Joining the sources halves the time to build.
 weft_objects = static_library(
   'weft-objects', sources, embedded_kernels,
   cpp_pch: 'pch/common.hpp',
   dependencies: [eigen, json, linked],
   pic: true,
   kwargs: settings + {
-    'override_options': settings['override_options'] + {'unity': is_joined ? 'on' : 'off', 'unity_size': 14},
+    'override_options': settings['override_options'] + {'unity': 'on', 'unity_size': 15},
   },
 )
 

@@ -7,7 +7,6 @@ namespace testing {
 namespace {
 
 using Doubles = std::vector<double>;
-using weft::Layout;
 
 /// Small whole numbers, whose products are exact.
 Doubles whole_numbers(Index size) {
@@ -16,19 +15,20 @@ Doubles whole_numbers(Index size) {
   return values;
 }
 
-Index place_in(Layout layout, Index entry, Index row, Index col) {
+Index place_in(weft::Layout layout, Index entry, Index row, Index col) {
   return row * layout.row + col * layout.col + entry * layout.entry;
 }
 
 /// By rows or by columns, with gaps; the entries one after another, or side by side.
-Layout drawn_layout(Index count, Shape shape) {
+weft::Layout drawn_layout(Index count, Shape shape) {
   const bool by_rows = draw(0, 1) == 1;
   const auto [length, lines] = by_rows ? Shape(shape.cols, shape.rows) : shape;
   const Index room = length + draw(0, 3);
   const bool are_side_by_side = draw(0, 2) == 0;
   const Index leading = are_side_by_side ? room * count : room;
   const Index stride = are_side_by_side ? room : (lines - 1) * room + length + draw(0, 5);
-  return by_rows ? Layout::row_major(leading, stride) : Layout::column_major(leading, stride);
+  return by_rows ? weft::Layout::row_major(leading, stride)
+                 : weft::Layout::column_major(leading, stride);
 }
 
 /// An array that ends with the last element of its matrices.
@@ -48,7 +48,7 @@ struct LaidOut {
 
   Index count;
   Shape shape;
-  Layout layout;
+  weft::Layout layout;
   Doubles values;
 };
 
@@ -119,17 +119,17 @@ TEST_SUITE("layouts") {
 
   TEST_CASE("assign and to_host take interleaved entries") {
     const auto batch = context().batch<double>(2, {2, 3});
-    const Layout interleaved{.row = 6, .col = 2, .entry = 1};
+    const weft::Layout interleaved{.row = 6, .col = 2, .entry = 1};
     batch.assign(Doubles{1, 7, 3, 9, 5, 11, 2, 8, 4, 10, 6, 12}, interleaved);
     CHECK(batch.to_host() == Doubles{1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12});
     Doubles padded(14, -1);
-    batch.transposed().to_host(padded, Layout::column_major(3, 7));
+    batch.transposed().to_host(padded, weft::Layout::column_major(3, 7));
     CHECK(padded == Doubles{1, 3, 5, 2, 4, 6, -1, 7, 9, 11, 8, 10, 12, -1});
   }
 
   TEST_CASE("layouts that don't fit are refused") {
     const auto buffer = context().buffer<double>(Doubles(20));
-    const auto view = [&](Index count, Layout layout) {
+    const auto view = [&](Index count, weft::Layout layout) {
       return [=] { weft::Batch<double>(buffer, count, {3, 2}, layout); };
     };
     check_error(ErrorCode::shape_mismatch, {"3 matrices of 3 x 2", "need 23", "has 20"},
@@ -139,8 +139,9 @@ TEST_SUITE("layouts") {
     check_error(ErrorCode::invalid_argument, {"negative"}, view(2, {1, 3, -6}));
     check_error(ErrorCode::unsupported, {"2 and 6 apart", "assign"}, view(2, {2, 6, 1}));
     check_error(ErrorCode::unsupported, {"too large"}, view(2, {1, 3, Index{1} << 62}));
-    check_error(ErrorCode::invalid_argument, {"partly overlap"},
-                [&] { weft::scal(2, weft::Batch<double>(buffer, 2, {3, 2}, Layout{1, 3, 1})); });
+    check_error(ErrorCode::invalid_argument, {"partly overlap"}, [&] {
+      weft::scal(2, weft::Batch<double>(buffer, 2, {3, 2}, weft::Layout{1, 3, 1}));
+    });
     const std::vector<weft::MatrixAt> matrices = {{{2, 2}, 0, 2}, {{2, 2}, 17, 2}};
     check_error(ErrorCode::shape_mismatch, {"entry 1 needs 21"},
                 [&] { weft::Batch<double>(buffer, matrices); });
@@ -148,9 +149,9 @@ TEST_SUITE("layouts") {
     const weft::Batch<double> batch(buffer.slice(0, 12), 2, {3, 2});
     Doubles array(12);
     check_error(ErrorCode::shape_mismatch, {"has 12", "needs 13"},
-                [&] { batch.assign(array, Layout{1, 3, 7}); });
+                [&] { batch.assign(array, weft::Layout{1, 3, 7}); });
     check_error(ErrorCode::invalid_argument, {"overlap"},
-                [&] { batch.to_host(array, Layout{1, 3, 5}); });
+                [&] { batch.to_host(array, weft::Layout{1, 3, 5}); });
   }
 }
 

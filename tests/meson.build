@@ -36,8 +36,8 @@ helpers = [
   shared_module('blas_shim', 'netlib/blas.cpp', dependencies: weft_dep, override_options: quick_to_build),
   shared_module('lapack_shim', 'netlib/lapack.cpp', dependencies: weft_dep, override_options: quick_to_build),
 ]
-foreach name : ['exits_early', 'widening']
-  helpers += executable(name, 'programs' / name + '.cpp', dependencies: weft_dep, override_options: quick_to_build)
+foreach name : ['exits_early', 'shared_context', 'widening']
+  helpers += executable(name, 'programs' / name + '.cpp', dependencies: [weft_dep, opencl], override_options: quick_to_build)
 endforeach
 if mpi.found()
   helpers += executable('ranks', 'programs/ranks.cpp', dependencies: [weft_mpi_dep, fmt], override_options: quick_to_build)
@@ -52,6 +52,7 @@ foreach name, mutation : mutations
       capture: true,
     ),
     link_whole: model,
+    link_args: '-Wl,--allow-multiple-definition',
     dependencies: weft_internals,
     override_options: ['optimization=0', 'warning_level=0'],
   )
@@ -77,6 +78,7 @@ tests = executable(
   'mesh.cpp',
   'mutants.cpp',
   'netlib.cpp',
+  'packaging.cpp',
   'picks.cpp',
   'programs.cpp',
   'providers.cpp',
@@ -97,6 +99,7 @@ tests = executable(
   mpi.found() ? ['mpi.cpp'] : [],
   cpp_args: [
     '-DMUTANTS="@0@"'.format(' '.join(mutations.keys())),
+    '-DSOURCE_ROOT="@0@"'.format(meson.project_source_root()),
     clblast.found() ? '-DHAVE_CLBLAST' : [],
     cuda.found() ? '-DHAVE_CUDA' : [],
     metis.found() ? '-DHAVE_METIS' : [],
@@ -104,7 +107,7 @@ tests = executable(
   cpp_pch: '../src/pch/common.hpp',
   link_whole: model,
   dependencies: [weft_internals, clblast, cuda, json, lapacke, matrix_market, opencl],
-  override_options: quick_to_build,
+  override_options: quick_to_build + ['unity=on', 'unity_size=8'],
 )
-alias_target('testing', tests, helpers, examples)
+alias_target('testing', tests, weft_lib, helpers, examples)
 test('weft', tests, depends: [helpers, examples], timeout: 1800)

@@ -95,6 +95,22 @@ TEST_SUITE("programs") {
               {"\"opencl:99\"", "opencl:0"});
   }
 
+  TEST_CASE("weft check says what is right, and what has failed") {
+    const std::string check = fmt::format(R"(WEFT_DEVICES={} "$BUILD/weft" check)", selectors(1));
+    check_has(run(check), true,
+              {"weft 0.", "WEFT_DEVICES=", "driver: ", "sparse QR", "All results are right."});
+    check_has(run("WEFT_MEMORY_LIMIT=200KiB " + check), false,
+              {"FAILED: ", "budget", "right", "checks FAILED"});
+  }
+
+  TEST_CASE("weft cache counts and clears its own files only") {
+    check_has(run(fmt::format(R"(export WEFT_DEVICES={} WEFT_CACHE_DIR=$PWD/kept
+                     "$BUILD/tests/exits_early" && touch kept/other && "$BUILD/weft" cache &&
+                     "$BUILD/weft" cache --clear && "$BUILD/weft" cache && ls kept)",
+                              selectors(1))),
+              true, {"kept: 1 kernels", "removed 1 kernels", "kept: 0 kernels, 0 B\nother"});
+  }
+
   TEST_CASE("a machine with no platform is told what to install") {
     const std::string bare =
         "unset OCL_ICD_FILENAMES; export OCL_ICD_VENDORS=$PWD CUDA_VISIBLE_DEVICES=-1; ";

@@ -3,6 +3,7 @@
 #include <omp.h>
 
 #include <Eigen/SparseQR>
+#include <complex>
 #include <deque>
 #include <memory>
 #include <suitesparse/SuiteSparseQR.hpp>

@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <complex>
 #include <iostream>
 #include <weft/weft.hpp>
 

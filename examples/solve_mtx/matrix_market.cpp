@@ -2,6 +2,7 @@
 
 #include <suitesparse/cholmod.h>
 
+#include <complex>
 #include <cstdio>
 #include <fstream>
 #include <memory>

@@ -10,6 +10,7 @@
 
 namespace weft {
 
+/// The size of a matrix. Either side may be 0.
 struct Shape {
   constexpr Shape() = default;
   constexpr Shape(detail::Count row_count, detail::Count col_count)
@@ -33,6 +34,7 @@ struct Submatrix {
 struct Layout {
   /// BLAS's leading dimension and stride.
   static constexpr Layout column_major(Index leading, Index stride) { return {1, leading, stride}; }
+  /// The same with `leading` from one row to the next.
   static constexpr Layout row_major(Index leading, Index stride) { return {leading, 1, stride}; }
 
   Index row = 0;
@@ -135,6 +137,7 @@ class Batch {
   Index count() const { return view_.count; }
   /// The number of values in all matrices.
   Index size() const { return detail::size_of(view_); }
+  /// Of one entry, as this view shows it.
   Shape shape(Index entry = 0, SourceLocation where = SourceLocation::current()) const {
     return detail::shape_of(view_, entry, where);
   }
@@ -166,6 +169,7 @@ class Batch {
   Batch broadcast(Index count, SourceLocation where = SourceLocation::current()) const {
     return Batch(detail::broadcast(view_, count, where));
   }
+  /// These three view each entry so changed, and copy nothing.
   Batch transposed() const {
     Batch result = *this;
     result.view_.transposed = !view_.transposed;

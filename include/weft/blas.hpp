@@ -1,6 +1,5 @@
 #pragma once
 
-#include <complex>
 #include <type_traits>
 
 #include "weft/batch.hpp"
@@ -20,25 +19,28 @@ enum class Diagonal { stored, unit };
 
 namespace detail {
 
-using Factor = std::complex<double>;
+template <Real T>
+T real_part(T number);
+template <Complex T>
+T::value_type real_part(T number);
 template <Scalar T>
-using RealOf = decltype(std::abs(T{}));
+using RealOf = decltype(real_part(T{}));
 
-WEFT_API Event gemm(Factor alpha, const BatchView& a, const BatchView& b, Factor beta,
+WEFT_API Event gemm(Number alpha, const BatchView& a, const BatchView& b, Number beta,
                     const BatchView& c, Placement placement, SourceLocation where);
-WEFT_API Event gemv(Factor alpha, const BatchView& a, const BatchView& x, Factor beta,
+WEFT_API Event gemv(Number alpha, const BatchView& a, const BatchView& x, Number beta,
                     const BatchView& y, Placement placement, SourceLocation where);
-WEFT_API Event symm(bool hermitian, Side side, Triangle triangle, Factor alpha, const BatchView& a,
-                    const BatchView& b, Factor beta, const BatchView& c, Placement placement,
+WEFT_API Event symm(bool hermitian, Side side, Triangle triangle, Number alpha, const BatchView& a,
+                    const BatchView& b, Number beta, const BatchView& c, Placement placement,
                     SourceLocation where);
-WEFT_API Event syrk(bool hermitian, Triangle triangle, Factor alpha, const BatchView& a,
-                    Factor beta, const BatchView& c, Placement placement, SourceLocation where);
+WEFT_API Event syrk(bool hermitian, Triangle triangle, Number alpha, const BatchView& a,
+                    Number beta, const BatchView& c, Placement placement, SourceLocation where);
 WEFT_API Event triangular(bool solves, Side side, Triangle triangle, Diagonal diagonal,
-                          Factor alpha, const BatchView& a, const BatchView& b, Placement placement,
+                          Number alpha, const BatchView& a, const BatchView& b, Placement placement,
                           SourceLocation where);
-WEFT_API Event axpy(Factor alpha, const BatchView& x, const BatchView& y, Placement placement,
+WEFT_API Event axpy(Number alpha, const BatchView& x, const BatchView& y, Placement placement,
                     SourceLocation where);
-WEFT_API Event scal(Factor alpha, const BatchView& x, Placement placement, SourceLocation where);
+WEFT_API Event scal(Number alpha, const BatchView& x, Placement placement, SourceLocation where);
 WEFT_API Event copy(const BatchView& x, const BatchView& y, Placement placement,
                     SourceLocation where);
 /// These make `result` if `is_new`.
@@ -148,6 +150,7 @@ Event dot(const Batch<T>& x, const Batch<T>& y, const Batch<T>& result, Placemen
   detail::BatchView view = result.view();
   return detail::dot(x.view(), y.view(), view, false, placement, where);
 }
+/// The same into a new batch.
 template <Scalar T>
 Batch<T> dot(const Batch<T>& x, const Batch<T>& y, Placement placement = {},
              SourceLocation where = SourceLocation::current()) {
@@ -164,6 +167,7 @@ Event nrm2(const Batch<T>& x, const Batch<detail::RealOf<T>>& result, Placement 
   detail::BatchView view = result.view();
   return detail::nrm2(x.view(), view, false, placement, where);
 }
+/// The same into a new batch.
 template <Scalar T>
 Batch<detail::RealOf<T>> nrm2(const Batch<T>& x, Placement placement = {},
                               SourceLocation where = SourceLocation::current()) {

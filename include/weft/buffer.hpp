@@ -38,6 +38,7 @@ class Buffer {
   Buffer() = default;
   explicit Buffer(detail::BufferView view) : view_(std::move(view)) {}
 
+  /// In elements.
   Index size() const { return view_.size; }
 
   /// `size` elements from `first`. Work on slices that don't overlap is independent.
@@ -55,6 +56,7 @@ class Buffer {
   void to_host(std::span<T> values, SourceLocation where = SourceLocation::current()) const {
     detail::to_host(view_, std::as_writable_bytes(values), where);
   }
+  /// The same into a new vector.
   std::vector<T> to_host(SourceLocation where = SourceLocation::current()) const {
     std::vector<T> values(static_cast<std::size_t>(size()));
     to_host(values, where);

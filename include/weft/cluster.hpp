@@ -17,6 +17,7 @@ class Shares {
   /// Rank r has the entries from `starts[r]` up to `starts[r + 1]`.
   explicit Shares(std::vector<Index> starts) : starts_(std::move(starts)) {}
 
+  /// A rank's first entry, and how many it has. A rank out of range throws.
   Index first(int rank) const { return starts_.at(rank); }
   Index count(int rank) const { return starts_.at(rank + 1) - first(rank); }
   const std::vector<Index>& starts() const { return starts_; }
@@ -41,8 +42,10 @@ class ClusterBase {
 
   /// This rank's devices.
   const Context& context() const { return *context_; }
+  /// As in the communicator.
   WEFT_API int rank() const;
   WEFT_API int size() const;
+  /// Since the cluster was made.
   WEFT_API Traffic traffic() const;
 
   /// A grid with no values yet, of which each rank holds a slab: see `Grid::first`.

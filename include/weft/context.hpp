@@ -79,8 +79,11 @@ class Context {
   /// Finishes all work. Buffers, batches and grids that outlive the context stay usable.
   WEFT_API ~Context();
 
+  /// In the order of the selectors. There is at least one.
   WEFT_API std::vector<Device> devices() const;
+  /// One of them, counted from 0.
   WEFT_API Device device(Index index, SourceLocation where = SourceLocation::current()) const;
+  /// Never waits for work.
   WEFT_API Counters counters() const;
 
   /// Blocks until all work has ended. Throws the first failure that no other call has reported.

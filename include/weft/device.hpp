@@ -7,11 +7,13 @@
 
 namespace weft {
 
+/// From the usually fastest to the slowest.
 enum class DeviceKind { discrete_gpu, integrated_gpu, cpu, accelerator, simulator };
 
 /// "discrete GPU", "CPU" and so on.
 WEFT_API const char* to_string(DeviceKind kind);
 
+/// What a driver reports of a device.
 struct DeviceDescription {
   std::string selector;  ///< Picks this device in WEFT_DEVICES, such as "opencl:1".
   std::string name;
@@ -34,11 +36,13 @@ class Device {
   Device() = default;
   Device(const detail::Runtime* runtime, int index) : runtime_(runtime), index_(index) {}
 
+  /// Whether it names a device.
   explicit operator bool() const { return runtime_ != nullptr; }
   bool operator==(const Device&) const = default;
 
   /// Its position in `Context::devices()`.
   int index() const { return index_; }
+  /// Throws if it names none.
   WEFT_API const DeviceDescription& description() const;
   const detail::Runtime* runtime() const { return runtime_; }
 

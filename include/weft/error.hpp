@@ -18,6 +18,7 @@ struct SourceLocation {
   }
 };
 
+/// The kind of a failure.
 enum class ErrorCode {
   invalid_argument,  ///< A value, a type, a range or an overlap that the call can't take.
   shape_mismatch,    ///< Operands whose shapes or counts don't fit together.
@@ -34,6 +35,7 @@ enum class ErrorCode {
 /// The one exception type. `what()` gives the operation, the cause and the caller's location.
 class WEFT_API Error : public std::runtime_error {
  public:
+  /// `operation` and the file of `where` are not copied, so they must be literals.
   Error(ErrorCode code, const std::string& cause, const char* operation = "",
         SourceLocation where = {});
 
@@ -42,6 +44,7 @@ class WEFT_API Error : public std::runtime_error {
   const char* cause() const noexcept { return cause_.what(); }
   /// The call at fault. For work that failed later, this is the call that submitted it.
   const char* operation() const noexcept { return operation_; }
+  /// Of that call. Its line is 0 if it is unknown.
   SourceLocation where() const noexcept { return where_; }
 
  private:

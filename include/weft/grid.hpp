@@ -70,9 +70,11 @@ class Grid {
   Grid() = default;
   explicit Grid(detail::GridState state) : state_(std::move(state)) {}
 
+  /// Of the whole grid, or of each in a batch.
   const Extents& extents() const { return state_.extents; }
   /// The grids in a batch, which follow each other in memory; otherwise 1.
   Index count() const { return state_.count; }
+  /// In memory order.
   const std::vector<GridPart>& parts() const { return state_.parts; }
 
   /// The number of the first cell of `values()`. It is 0 but in a cluster's grid, of which

@@ -89,6 +89,7 @@ struct Range {
   SourceLocation where;
 };
 
+/// For `Context::kernel`.
 struct KernelOptions {
   /// Allows all of OpenCL C instead of the portable subset. The kernel never runs through CUDA.
   bool opencl_only = false;

@@ -17,6 +17,7 @@ class PinnedArray {
   PinnedArray(std::shared_ptr<std::byte> memory, Index size)
       : memory_(std::move(memory)), size_(static_cast<std::size_t>(size)) {}
 
+  /// As for a span.
   T* data() const { return reinterpret_cast<T*>(memory_.get()); }
   std::size_t size() const { return size_; }
   T* begin() const { return data(); }

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <complex>
 #include <cstdint>
 #include <memory>
 #include <span>
@@ -14,6 +13,7 @@
 /// matrix, in the order of the pattern's columns array.
 namespace weft {
 
+/// The most rows or columns in a pattern, and the most values.
 inline constexpr Index max_sparse_side = Index{1} << 24;
 inline constexpr Index max_sparse_size = Index{1} << 28;
 
@@ -45,9 +45,8 @@ WEFT_API SparseSummary summary_of(const SparseAnalysis& analysis);
 WEFT_API SparseSystem factor(const SparseSystem& a, Placement placement, SourceLocation where);
 WEFT_API Status solve(const SparseSystem& a, const BatchView& b, const BatchView& x,
                       Placement placement, SourceLocation where);
-WEFT_API Event multiply(std::complex<double> alpha, const SparseSystem& a, const BatchView& x,
-                        std::complex<double> beta, const BatchView& y, Placement placement,
-                        SourceLocation where);
+WEFT_API Event multiply(Number alpha, const SparseSystem& a, const BatchView& x, Number beta,
+                        const BatchView& y, Placement placement, SourceLocation where);
 
 }  // namespace detail
 
@@ -63,6 +62,7 @@ class SparsePattern {
                          std::span<const Index> columns,
                          SourceLocation where = SourceLocation::current());
 
+  /// Of one matrix.
   WEFT_API Shape shape() const;
   /// The number of values in one matrix.
   WEFT_API Index size() const;
@@ -99,6 +99,7 @@ class SparseQr {
       : analysis_(
             detail::analyse(context.runtime(), detail::element_type<T>, pattern.state(), where)) {}
 
+  /// The same for every system.
   SparseSummary summary() const { return detail::summary_of(*analysis_); }
 
   /// Solves A X = B, for a tall A with the least residual, and for a wide one with the least X.

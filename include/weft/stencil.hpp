@@ -17,6 +17,7 @@ struct Formula;
 /// The furthest that a stencil may reach along an axis.
 inline constexpr int max_stencil_radius = 8;
 
+/// A neighbour, and what its value is multiplied by.
 struct StencilPoint {
   std::array<int, 3> offset;  ///< Along x, y and z; axes left out are 0.
   double weight;
@@ -26,6 +27,7 @@ struct StencilPoint {
 /// each.
 class Stencil {
  public:
+  /// The points may come in any order. Refuses an offset past `max_stencil_radius`.
   WEFT_API explicit Stencil(std::vector<StencilPoint> points,
                             SourceLocation where = SourceLocation::current());
   Stencil(std::initializer_list<StencilPoint> points,
@@ -80,6 +82,7 @@ struct Boundaries {
   std::array<Faces, 3> axes;
 };
 
+/// For `apply`. With 0 steps it does nothing.
 struct StencilOptions {
   Index steps = 1;
   Boundaries boundary;

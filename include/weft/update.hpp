@@ -23,6 +23,7 @@ struct NamedStencil {
 /// docs/stencils.md has the language. A bad text is refused with its line and column.
 class Update {
  public:
+  /// Parses the text, and compiles nothing yet.
   WEFT_API explicit Update(std::string_view equations,
                            const std::vector<NamedStencil>& stencils = {},
                            SourceLocation where = SourceLocation::current());
@@ -35,6 +36,7 @@ class Update {
 
 /// What a name in an update stands for.
 struct Binding {
+  /// A grid with the call's boundaries.
   template <Real T>
   Binding(std::string_view grid_name, const Grid<T>& grid) : Binding(grid_name, grid.state()) {}
   /// A grid with other boundaries than the call's.

@@ -127,8 +127,9 @@ typedef enum weft_turn : int { WEFT_TRANSPOSED = 1, WEFT_CONJUGATED, WEFT_ADJOIN
 
 /// `count` matrices with a copy of `values`, which are column-major and packed tight; or with no
 /// values yet if that is null.
-WEFT_API weft_code weft_batch_new(weft_context* context, weft_type type, int64_t count, int64_t rows,
-                                  int64_t cols, const void* values, int device, weft_batch** batch);
+WEFT_API weft_code weft_batch_new(weft_context* context, weft_type type, int64_t count,
+                                  int64_t rows, int64_t cols, const void* values, int device,
+                                  weft_batch** batch);
 /// The same for a matrix of each shape.
 WEFT_API weft_code weft_batch_new_ragged(weft_context* context, weft_type type, int64_t count,
                                          const weft_shape* shapes, const void* values, int device,
@@ -178,10 +179,12 @@ WEFT_API weft_code weft_gemm(weft_scalar alpha, weft_batch* a, weft_batch* b, we
 WEFT_API weft_code weft_gemv(weft_scalar alpha, weft_batch* a, weft_batch* x, weft_scalar beta,
                              weft_batch* y, int device);
 /// C = alpha A B + beta C, or alpha B A + beta C, for a symmetric A; and for a Hermitian one.
-WEFT_API weft_code weft_symm(weft_side side, weft_triangle triangle, weft_scalar alpha, weft_batch* a,
-                             weft_batch* b, weft_scalar beta, weft_batch* c, int device);
-WEFT_API weft_code weft_hemm(weft_side side, weft_triangle triangle, weft_scalar alpha, weft_batch* a,
-                             weft_batch* b, weft_scalar beta, weft_batch* c, int device);
+WEFT_API weft_code weft_symm(weft_side side, weft_triangle triangle, weft_scalar alpha,
+                             weft_batch* a, weft_batch* b, weft_scalar beta, weft_batch* c,
+                             int device);
+WEFT_API weft_code weft_hemm(weft_side side, weft_triangle triangle, weft_scalar alpha,
+                             weft_batch* a, weft_batch* b, weft_scalar beta, weft_batch* c,
+                             int device);
 /// One triangle of C = alpha A A^T + beta C; and with A^H.
 WEFT_API weft_code weft_syrk(weft_triangle triangle, weft_scalar alpha, weft_batch* a,
                              weft_scalar beta, weft_batch* c, int device);
@@ -250,7 +253,8 @@ WEFT_API weft_code weft_form_q(weft_factors* qr, weft_batch* q, int device);
 
 // Sparse QR. A batch of `values` has a vector for each matrix, in the order of `columns`.
 
-/// Analyses a pattern in compressed rows, counted from 0, with `rows + 1` starts and `size` columns.
+/// Analyses a pattern in compressed rows, counted from 0, with `rows + 1` starts and `size`
+/// columns.
 WEFT_API weft_code weft_sparse_qr_new(weft_context* context, weft_type type, int64_t rows,
                                       int64_t cols, const int32_t* row_starts, int64_t size,
                                       const int32_t* columns, weft_sparse_qr** qr);
@@ -295,11 +299,11 @@ typedef struct weft_binding {
   double number;
 } weft_binding;
 
-/// `count` grids of WEFT_F32 or WEFT_F64, with an extent for each of 1 to 3 `dimensions`. They get a
-/// copy of `values`, x fastest, unless that is null. WEFT_ANYWHERE shares out a large grid.
-WEFT_API weft_code weft_grid_new(weft_context* context, weft_type type, int64_t count, int dimensions,
-                                 const int64_t* extents, const void* values, int device,
-                                 weft_grid** grid);
+/// `count` grids of WEFT_F32 or WEFT_F64, with an extent for each of 1 to 3 `dimensions`. They get
+/// a copy of `values`, x fastest, unless that is null. WEFT_ANYWHERE shares out a large grid.
+WEFT_API weft_code weft_grid_new(weft_context* context, weft_type type, int64_t count,
+                                 int dimensions, const int64_t* extents, const void* values,
+                                 int device, weft_grid** grid);
 /// The cells as one array, with no copy: to read them, to assign them, and for kernels.
 WEFT_API weft_code weft_grid_values(weft_grid* grid, weft_buffer** values);
 /// These write a 1 x 1 matrix for each grid: its sum, its Euclidean norm, its largest cell.
@@ -307,7 +311,8 @@ WEFT_API weft_code weft_grid_sum(weft_grid* grid, weft_batch* result);
 WEFT_API weft_code weft_grid_norm(weft_grid* grid, weft_batch* result);
 WEFT_API weft_code weft_grid_maximum(weft_grid* grid, weft_batch* result);
 /// A weighted sum of neighbours.
-WEFT_API weft_code weft_stencil_new(int64_t count, const weft_point* points, weft_stencil** stencil);
+WEFT_API weft_code weft_stencil_new(int64_t count, const weft_point* points,
+                                    weft_stencil** stencil);
 /// Replaces every cell by that sum, `steps` times.
 WEFT_API weft_code weft_stencil_apply(weft_stencil* stencil, weft_grid* grid, int64_t steps,
                                       const weft_face* faces);
@@ -315,8 +320,9 @@ WEFT_API weft_code weft_stencil_apply(weft_stencil* stencil, weft_grid* grid, in
 WEFT_API weft_code weft_update_new(const char* equations, int64_t count, const char* const* names,
                                    weft_stencil* const* stencils, weft_update** update);
 /// Takes `steps` steps, with a binding for each name. `faces` may be null if no grid needs them.
-WEFT_API weft_code weft_update_apply(weft_update* update, int64_t count, const weft_binding* bindings,
-                                     int64_t steps, const weft_face* faces);
+WEFT_API weft_code weft_update_apply(weft_update* update, int64_t count,
+                                     const weft_binding* bindings, int64_t steps,
+                                     const weft_face* faces);
 
 // Your own kernels, tasks and recordings
 
@@ -351,7 +357,8 @@ WEFT_API weft_code weft_record(weft_context* context, weft_code (*calls)(void* d
 /// Submits the calls again, `times` over, on the values that their data has by then.
 WEFT_API weft_code weft_replay(weft_recording* recording, int64_t times);
 
-// Your own OpenCL and CUDA objects, with no copies. A `queue` is a cl_command_queue or a cudaStream_t.
+// Your own OpenCL and CUDA objects, with no copies. A `queue` is a cl_command_queue or a
+// cudaStream_t.
 
 typedef enum weft_api : int { WEFT_OPENCL, WEFT_CUDA } weft_api;
 
@@ -364,12 +371,13 @@ typedef struct weft_native_array {
 /// A context with a device for each of `count` OpenCL queues, within their cl_contexts.
 WEFT_API weft_code weft_context_on(int64_t count, void* const* queues, weft_context** context);
 /// `size` elements of a cl_mem or at a CUDA pointer. Calls on them take their turn in `queue`.
-WEFT_API weft_code weft_lend_memory(weft_context* context, weft_api api, void* queue, weft_type type,
-                                    int64_t size, void* memory, weft_buffer** buffer);
+WEFT_API weft_code weft_lend_memory(weft_context* context, weft_api api, void* queue,
+                                    weft_type type, int64_t size, void* memory,
+                                    weft_buffer** buffer);
 /// The same for `count` matrices, from an array of CUDA pointers on the host or the device.
 WEFT_API weft_code weft_lend_matrices(weft_context* context, void* stream, weft_type type,
-                                      const void* pointers, int64_t count, int64_t rows, int64_t cols,
-                                      int64_t leading, weft_batch** batch);
+                                      const void* pointers, int64_t count, int64_t rows,
+                                      int64_t cols, int64_t leading, weft_batch** batch);
 /// The same for a ragged batch, whose offsets count from each pointer.
 WEFT_API weft_code weft_lend_ragged(weft_context* context, void* stream, weft_type type,
                                     const void* pointers, int64_t count,

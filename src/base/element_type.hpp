@@ -1,8 +1,13 @@
 #pragma once
 
+#include <complex>
+
 #include "weft/types.hpp"
 
 namespace weft::detail {
+
+/// An alpha or a beta.
+using Factor = std::complex<double>;
 
 constexpr bool is_complex(ElementType type) { return type.kind == ElementType::Kind::complex; }
 

@@ -4,8 +4,10 @@
 #include <algorithm>
 #include <iostream>
 
+#include "base/error.hpp"
+#include "cli/check.hpp"
+#include "jit/disk_cache.hpp"
 #include "weft/device.hpp"
-#include "weft/error.hpp"
 
 namespace {
 
@@ -23,14 +25,34 @@ void print_devices(const std::vector<weft::DeviceDescription>& chosen) {
   }
 }
 
+void print_cache(bool clears) {
+  const std::filesystem::path folder = weft::jit::DiskCache::default_folder();
+  if (folder.empty()) throw std::runtime_error("there is no cache: set WEFT_CACHE_DIR or HOME");
+  const auto entries = weft::jit::DiskCache(folder).entries();
+  weft::Index bytes = 0;
+  for (const auto& entry : entries) {
+    bytes += entry.bytes;
+    if (clears) std::filesystem::remove(entry.path);
+  }
+  fmt::print("{}: {}{} kernels, {}\n", folder.string(), clears ? "removed " : "", entries.size(),
+             weft::detail::format_bytes(bytes));
+}
+
 int run(int argc, char** argv) {
   CLI::App app("weft: batched linear algebra and stencils on all of a machine's devices");
   app.set_version_flag("--version", "weft " WEFT_VERSION);
   app.require_subcommand(1);
   app.add_subcommand("devices", "List the devices, and mark those that WEFT_DEVICES chooses")
       ->callback([] { print_devices(weft::chosen_devices()); });
+  bool is_right = true;
+  app.add_subcommand("check", "Test the chosen devices' results, and print what a bug report needs")
+      ->callback([&] { is_right = weft::cli::check_devices(); });
+  bool clears = false;
+  app.add_subcommand("cache", "Show where compiled kernels are kept, and their size")
+      ->callback([&] { print_cache(clears); })
+      ->add_flag("--clear", clears, "Remove them");
   CLI11_PARSE(app, argc, argv);
-  return 0;
+  return is_right ? 0 : 1;
 }
 
 }  // namespace

@@ -6,7 +6,6 @@
 #include <fstream>
 #include <random>
 #include <sstream>
-#include <tuple>
 #include <vector>
 
 #include "base/text.hpp"
@@ -64,17 +63,22 @@ void DiskCache::store(const std::string& key, const std::string& binary) const {
   shrink();
 }
 
-void DiskCache::shrink() const {
-  std::vector<std::tuple<fs::file_time_type, Index, fs::path>> entries;
+std::vector<DiskCache::Entry> DiskCache::entries() const {
+  std::vector<Entry> entries;
   std::error_code error;
   for (fs::directory_iterator entry(folder_, error), end; entry != end; entry.increment(error)) {
     if (entry->path().extension() != extension) continue;
     const auto bytes = static_cast<Index>(entry->file_size(error));
     if (!error) entries.emplace_back(entry->last_write_time(error), bytes, entry->path());
   }
-  std::ranges::sort(entries, std::greater());
+  std::ranges::sort(entries, std::greater(), &Entry::written);
+  return entries;
+}
+
+void DiskCache::shrink() const {
+  std::error_code error;
   Index kept = 0;
-  for (const auto& [time, bytes, path] : entries) {
+  for (const auto& [written, bytes, path] : entries()) {
     kept += bytes;
     if (kept > max_bytes_) fs::remove(path, error);
   }

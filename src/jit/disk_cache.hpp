@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "weft/types.hpp"
 
@@ -21,6 +22,14 @@ class DiskCache {
   std::optional<std::string> load(const std::string& key) const;
   /// Atomic. Removes the oldest entries if the cache has grown too large.
   void store(const std::string& key, const std::string& binary) const;
+
+  struct Entry {
+    std::filesystem::file_time_type written;
+    Index bytes = 0;
+    std::filesystem::path path;
+  };
+  /// The newest first. Other files in the folder are none of the cache's.
+  std::vector<Entry> entries() const;
 
  private:
   std::filesystem::path path_of(const std::string& key) const;

@@ -1,4 +1,5 @@
 // BLAS's routines on weft, to be preloaded into Netlib's testers.
+#include <complex>
 #include <optional>
 
 #include "shim.hpp"

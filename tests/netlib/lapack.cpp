@@ -1,4 +1,6 @@
 // LAPACK's routines for LU, Cholesky and QR on weft, to be preloaded into Netlib's testers.
+#include <complex>
+
 #include "shim.hpp"
 
 using namespace netlib;

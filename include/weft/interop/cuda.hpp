@@ -39,7 +39,7 @@ Buffer<std::remove_const_t<T>> lend(const Context& context, cudaStream_t stream,
 }
 
 /// The same for `count` matrices, from an array of pointers to them as cuBLAS and MAGMA take it.
-/// The array is read now: if it is on the device, that waits for the stream.
+/// The array is read now: unless it is in ordinary host memory, that waits for the stream.
 template <Element T>
 Batch<std::remove_const_t<T>> lend(const Context& context, cudaStream_t stream, T* const* pointers,
                                    Index count, Shape shape, Index leading,

@@ -106,12 +106,12 @@ Event reduce(const Call& call, Routine routine, const BatchView& x, const BatchV
 
 Job copying(const BatchView& x, const BatchView& y) { return combination(1, x, 0, y); }
 
-Event axpy(Factor alpha, const BatchView& x, const BatchView& y, Placement placement,
+Event axpy(Number alpha, const BatchView& x, const BatchView& y, Placement placement,
            SourceLocation where) {
   return combine({"axpy", where}, alpha, x, 1, {"y", &y}, placement);
 }
 
-Event scal(Factor alpha, const BatchView& x, Placement placement, SourceLocation where) {
+Event scal(Number alpha, const BatchView& x, Placement placement, SourceLocation where) {
   return combine({"scal", where}, alpha, x, 0, {"x", &x}, placement);
 }
 

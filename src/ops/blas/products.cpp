@@ -117,7 +117,7 @@ Job rank_update(bool hermitian, Triangle triangle, Factor alpha, const BatchView
   return with_plain_output(c.transposed ? transposed(std::move(job)) : std::move(job));
 }
 
-Event gemm(Factor alpha, const BatchView& a, const BatchView& b, Factor beta, const BatchView& c,
+Event gemm(Number alpha, const BatchView& a, const BatchView& b, Number beta, const BatchView& c,
            Placement placement, SourceLocation where) {
   const Call call{"gemm", where};
   return as_call(call, [&] {
@@ -125,7 +125,7 @@ Event gemm(Factor alpha, const BatchView& a, const BatchView& b, Factor beta, co
   });
 }
 
-Event gemv(Factor alpha, const BatchView& a, const BatchView& x, Factor beta, const BatchView& y,
+Event gemv(Number alpha, const BatchView& a, const BatchView& x, Number beta, const BatchView& y,
            Placement placement, SourceLocation where) {
   const Call call{"gemv", where};
   return as_call(call, [&] {
@@ -140,8 +140,8 @@ Event gemv(Factor alpha, const BatchView& a, const BatchView& x, Factor beta, co
   });
 }
 
-Event symm(bool hermitian, Side side, Triangle triangle, Factor alpha, const BatchView& a,
-           const BatchView& b, Factor beta, const BatchView& c, Placement placement,
+Event symm(bool hermitian, Side side, Triangle triangle, Number alpha, const BatchView& a,
+           const BatchView& b, Number beta, const BatchView& c, Placement placement,
            SourceLocation where) {
   const Call call{hermitian ? "hemm" : "symm", where};
   return as_call(call, [&] {
@@ -159,7 +159,7 @@ Event symm(bool hermitian, Side side, Triangle triangle, Factor alpha, const Bat
   });
 }
 
-Event syrk(bool hermitian, Triangle triangle, Factor alpha, const BatchView& a, Factor beta,
+Event syrk(bool hermitian, Triangle triangle, Number alpha, const BatchView& a, Number beta,
            const BatchView& c, Placement placement, SourceLocation where) {
   const Call call{hermitian ? "herk" : "syrk", where};
   return as_call(call, [&] {

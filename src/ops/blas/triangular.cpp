@@ -82,7 +82,7 @@ Job triangular_job(bool solves, Side side, Triangle triangle, Diagonal diagonal,
   return job;
 }
 
-Event triangular(bool solves, Side side, Triangle triangle, Diagonal diagonal, Factor alpha,
+Event triangular(bool solves, Side side, Triangle triangle, Diagonal diagonal, Number alpha,
                  const BatchView& a, const BatchView& b, Placement placement,
                  SourceLocation where) {
   const Call call{solves ? "trsm" : "trmm", where};

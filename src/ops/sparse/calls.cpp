@@ -153,9 +153,8 @@ Status solve(const SparseSystem& a, const BatchView& b, const BatchView& x, Plac
   });
 }
 
-Event multiply(std::complex<double> alpha, const SparseSystem& a, const BatchView& x,
-               std::complex<double> beta, const BatchView& y, Placement placement,
-               SourceLocation where) {
+Event multiply(Number alpha, const SparseSystem& a, const BatchView& x, Number beta,
+               const BatchView& y, Placement placement, SourceLocation where) {
   const Call call{"SparseQr::multiply", where};
   return as_call(call, [&] {
     const SparseAnalysis& analysis = *a.analysis;

@@ -43,15 +43,15 @@ class BlockRoom {
 };
 
 /// Rows that one tile leaves for others. It has its room for as long as any of them waits.
-struct Block {
-  Block(BlockRoom& from, Index rows, Columns own)
+struct RowBlock {
+  RowBlock(BlockRoom& from, Index rows, Columns own)
       : columns(std::move(own)),
         room(&from),
         cells(rows * std::ssize(columns)),
         start(from.take(cells)) {}
-  Block(const Block&) = delete;
-  Block& operator=(const Block&) = delete;
-  ~Block() { room->give_back(start, cells); }
+  RowBlock(const RowBlock&) = delete;
+  RowBlock& operator=(const RowBlock&) = delete;
+  ~RowBlock() { room->give_back(start, cells); }
 
   Columns columns;
   BlockRoom* room;
@@ -63,7 +63,7 @@ struct Block {
 struct WaitingRow {
   int lead = 0;    ///< It is zero before this column.
   int number = 0;  ///< Of its row in the right-hand sides.
-  std::shared_ptr<const Block> block;
+  std::shared_ptr<const RowBlock> block;
   Index place = 0;  ///< Among the block's rows.
 };
 using WaitingRows = std::vector<WaitingRow>;
@@ -148,7 +148,7 @@ class Scheduler {
 
   /// With those that sorted `rows` have.
   Columns columns_of(const WaitingRows& rows, Columns columns) const {
-    std::set<const Block*> seen;
+    std::set<const RowBlock*> seen;
     for (const WaitingRow& row : rows) {
       for (const auto& entry : entries_of(row)) columns.push_back(entry.col);
       if (!row.block || !seen.insert(row.block.get()).second) continue;
@@ -229,10 +229,10 @@ class Scheduler {
 
   int add_sources(WaitingRows rows, const Columns& columns) {
     rows.resize(round_up(std::ssize(rows), 8), {.number = -1});
-    std::map<const Block*, int> maps;
+    std::map<const RowBlock*, int> maps;
     std::vector<int> sources;
     for (const WaitingRow& row : rows) {
-      const Block* block = row.block.get();
+      const RowBlock* block = row.block.get();
       if (block == nullptr || !maps.contains(block)) maps[block] = add_once(map_of(row, columns));
       sources.insert(sources.end(), {static_cast<int>(block == nullptr),
                                      static_cast<int>(start_of(row)), maps[block], row.number});
@@ -271,7 +271,7 @@ class Scheduler {
                                       add_sources(rows, columns), add_steps(rows, pivots, cols)});
 
     if (height > steps && cols > steps) {
-      const auto lower = std::make_shared<const Block>(
+      const auto lower = std::make_shared<const RowBlock>(
           room_, height - steps, Columns(columns.begin() + steps, columns.end()));
       tile.lower = static_cast<int>(lower->start);
       for (int at = steps; at < height; ++at)
@@ -284,7 +284,7 @@ class Scheduler {
       for (int at = 0; at < steps; ++at) pivot_rows_[matrix_->names[pivots[at]]] = rows[at].number;
       return {};
     }
-    const auto upper = std::make_shared<const Block>(room_, steps, columns);
+    const auto upper = std::make_shared<const RowBlock>(room_, steps, columns);
     tile.upper = static_cast<int>(upper->start);
     WaitingRows triangle(steps);
     for (int at = 0; at < steps; ++at) triangle[at] = {pivots[at], rows[at].number, upper, at};

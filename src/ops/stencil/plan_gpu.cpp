@@ -79,14 +79,14 @@ Tiling tile_directly(const Setting& setting, const Pass& pass) {
 }
 
 /// The shape of a work-group of stencil_stream.cl.
-struct Block {
+struct GroupShape {
   Index cells_x = 1;
   Index cells_y = 1;
   Index rows = 1;
   Index depth = 1;
 };
 
-/// The facts of a scheme that decide what a Block costs.
+/// The facts of a scheme that decide what a GroupShape costs.
 class StreamModel {
  public:
   StreamModel(const Setting& setting, const Pass& pass)
@@ -95,7 +95,7 @@ class StreamModel {
       corners_.push_back(corner_reach(setting.scheme, input));
   }
 
-  Tiling tiling_with(const Block& block) const {
+  Tiling tiling_with(const GroupShape& block) const {
     const auto& [scheme, device, effort] = *setting_;
     const Pass& pass = *pass_;
     const Sizes sizes = pass.sizes();
@@ -140,7 +140,7 @@ class StreamModel {
   Index words() const { return setting_->scheme.type.bytes / 4; }
 
   /// What a work-item takes from others in a step: along x, and along y.
-  std::pair<Index, Index> halo_cells(const Block& block) const {
+  std::pair<Index, Index> halo_cells(const GroupShape& block) const {
     std::pair<Index, Index> cells;
     for (const auto& [input, corner] : std::views::zip(setting_->scheme.inputs, corners_)) {
       cells.first += 2 * input.reach[0] * (block.cells_y + 2 * corner);
@@ -149,7 +149,7 @@ class StreamModel {
     return cells;
   }
 
-  Index registers_for(const Block& block) const {
+  Index registers_for(const GroupShape& block) const {
     const auto [along_x, along_y] = halo_cells(block);
     const Index cells = block.cells_x * block.cells_y;
     const Index values = cells * (pass_->steps * kept_ + std::ssize(setting_->scheme.inputs)) +
@@ -158,7 +158,7 @@ class StreamModel {
   }
 
   /// `Scratch` in team/planes.cl, or a little more.
-  Index local_bytes_for(const Block& block) const {
+  Index local_bytes_for(const GroupShape& block) const {
     const Scheme& scheme = setting_->scheme;
     const Index reach = scheme.reach[1];
     const Index width = row_lanes * block.cells_x;
@@ -174,7 +174,7 @@ class StreamModel {
     return cells * scheme.type.bytes + 256;
   }
 
-  GroupTime plane_time(const Block& block, const Sizes& tile) const {
+  GroupTime plane_time(const GroupShape& block, const Sizes& tile) const {
     const Scheme& scheme = setting_->scheme;
     const auto [along_x, along_y] = halo_cells(block);
     const Index steps = pass_->steps;
@@ -205,10 +205,10 @@ class StreamModel {
   std::vector<int> corners_;
 };
 
-std::vector<Block> blocks_to_try(const Scheme& scheme) {
+std::vector<GroupShape> blocks_to_try(const Scheme& scheme) {
   const Index pair = 16 / scheme.type.bytes;
   if (scheme.reach[1] == 0) return {{pair, 1, 1, 4}, {2 * pair, 1, 1, 4}};
-  std::vector<Block> blocks;
+  std::vector<GroupShape> blocks;
   for (const Index cells_x : {pair / 2, pair}) {
     for (const Index cells_y : {1, 2, 3, 4, 5, 6, 8}) {
       for (const Index rows : {4, 8, 12, 16}) blocks.push_back({cells_x, cells_y, rows, 2});
@@ -229,7 +229,7 @@ Tiling tile_as_streams(const Setting& setting, const Pass& pass) {
   }
   const StreamModel model(setting, pass);
   Tiling best;
-  for (const Block& block : blocks_to_try(scheme)) {
+  for (const GroupShape& block : blocks_to_try(scheme)) {
     if (Tiling tiling = model.tiling_with(block); tiling.time < best.time) best = std::move(tiling);
   }
   for (const Pass& shell : shells_of(scheme, pass))

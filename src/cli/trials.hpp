@@ -1,0 +1,18 @@
+#pragma once
+
+#include <vector>
+
+#include "weft/context.hpp"
+
+namespace weft::cli {
+
+struct Trial {
+  const char* name;
+  /// Throws if a result is wrong.
+  void (*run)(const Context& context, Device device);
+};
+
+/// One for each family of kernels, in double where the device has it.
+std::vector<Trial> trials_for(const DeviceDescription& device);
+
+}  // namespace weft::cli
