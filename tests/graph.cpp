@@ -1,5 +1,6 @@
 // Host tasks, events, and the paths of failures.
 #include <unistd.h>
+#include <latch>
 
 #include <atomic>
 #include <fstream>
@@ -87,6 +88,45 @@ TEST_SUITE("graph") {
         })
         .wait();
     CHECK(y.to_host() == Floats{7});
+  }
+
+  TEST_CASE("a host task may wait, unless that could never end") {
+    const weft::Context context(selectors(1));
+    const Adder add(context);
+    const auto x = filled(context, 1);
+    const auto y = filled(context, 2);
+    const auto check_refused = [&](const std::function<void()>& wait) {
+      check_error(ErrorCode::invalid_argument, {"a host task would wait for"},
+                  [&] { context.host([&](auto) { wait(); }, weft::overwrite(x)).wait(); });
+    };
+    check_refused([&] { context.wait(); });
+    check_refused([&] { x.to_host(); });
+    check_refused([&] { add(filled(context, 0), x).wait(); });
+
+    // Each reads what the other writes, so one is refused, and that fails the other.
+    x.assign(std::vector{1.F});
+    std::latch both(2);
+    for (const auto& [own, other] : {std::pair(x, y), std::pair(y, x)}) {
+      context.host(
+          [&both, other](auto) {
+            both.arrive_and_wait();
+            other.to_host();
+          },
+          weft::update(own));
+    }
+    check_error(ErrorCode::invalid_argument, {"a host task would wait for"},
+                [&] { context.wait(); });
+
+    // More tasks than there are threads wait for one that is ready last.
+    Gate gate(context, x, 5);
+    context.host([](auto from, auto to) { to[0] = from[0]; }, weft::read(x), weft::overwrite(y));
+    std::atomic<int> right = 0;
+    constexpr int waiters = 300;
+    for (int task = 0; task < waiters; ++task)
+      context.host([&] { right += static_cast<int>(y.to_host()[0] == 5); });
+    gate.open();
+    context.wait();
+    CHECK(right.load() == waiters);
   }
 
   TEST_CASE("a host task that throws poisons what it writes, and only that") {

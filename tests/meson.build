@@ -65,6 +65,7 @@ tests = executable(
   'cache.cpp',
   'cholesky.cpp',
   'data.cpp',
+  'faults.cpp',
   'gemm.cpp',
   'graph.cpp',
   'grids.cpp',

@@ -204,7 +204,7 @@ class Context {
   }
 
   /// Calls `function` on a worker thread, once its data is ready, with a span for each access.
-  /// If it throws, what it writes is poisoned. It must not wait for later work of this context.
+  /// If it throws, what it writes is poisoned. A wait for work that needs it throws.
   template <class... Accesses>
   Event host(const std::type_identity_t<HostFunction<Accesses...>>& function,
              const Accesses&... accesses) const {

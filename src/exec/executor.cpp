@@ -365,7 +365,14 @@ bool Executor::ended(const TicketSet& work) {
   return work.all_of([&](const Ticket& ticket) { return ended(ticket); });
 }
 
-std::shared_ptr<Failure> Executor::await(Ticket ticket, Lock& lock) {
+std::shared_ptr<Failure> Executor::await(const Ticket& ticket, Lock& lock) {
+  if (!is_in_host_task()) return await_one(ticket, lock);
+  TicketSet work;
+  work.add(ticket);
+  return await(work, lock);
+}
+
+std::shared_ptr<Failure> Executor::await_one(Ticket ticket, Lock& lock) {
   if (ticket.promise) await_resolution(*ticket.promise, lock);
   if (ticket.failed()) return ticket.promise->failure;
   ticket.settle();
@@ -375,9 +382,10 @@ std::shared_ptr<Failure> Executor::await(Ticket ticket, Lock& lock) {
 }
 
 std::shared_ptr<Failure> Executor::await(const TicketSet& work, Lock& lock) {
+  const Workers::Pause pause(workers_, work);
   std::shared_ptr<Failure> first;
   work.all_of([&](const Ticket& ticket) {
-    auto failure = await(ticket, lock);
+    auto failure = await_one(ticket, lock);
     if (!first) first = std::move(failure);
     return true;
   });
@@ -385,6 +393,7 @@ std::shared_ptr<Failure> Executor::await(const TicketSet& work, Lock& lock) {
 }
 
 void Executor::hand_over(const TicketSet& work, int device, backend::Queue& queue, Lock& lock) {
+  const Workers::Pause pause(workers_, work);
   work.all_of([&](const Ticket& ticket) {
     if (ticket.promise) await_resolution(*ticket.promise, lock);
     const Position position = ticket.promise ? ticket.promise->position : ticket.position;
@@ -412,6 +421,20 @@ void Executor::remember(const std::shared_ptr<Failure>& failure) {
   if (failures_.size() < remembered_failures && std::ranges::count(failures_, failure) == 0) {
     failures_.push_back(failure);
   }
+}
+
+std::shared_ptr<Promise> Executor::broken_promise(const Error& cause) {
+  auto promise = std::make_shared<Held>();
+  promise->number = ++ever_held_;
+  promise->held = false;
+  promise->failure = std::make_shared<Failure>(cause);
+  promise->failure->reported = true;
+  has_ever_failed_ = true;
+  return promise;
+}
+
+void Executor::refuse_if_lost(int device) const {
+  if (lost(device)) report(devices_[device].loss);
 }
 
 std::shared_ptr<Failure> Executor::unreported_failure() {

@@ -54,14 +54,23 @@ class Executor {
   /// Whether the work has ended, well or not. Never blocks.
   bool ended(const Ticket& ticket);
   bool ended(const TicketSet& work);
-  /// Blocks until the work has ended. Returns its failure, if any.
-  std::shared_ptr<Failure> await(Ticket ticket, Lock& lock);
+  /// Whether this thread is in one of this context's host tasks.
+  bool is_in_host_task() const { return workers_.running_here() != nullptr; }
+  /// Throws if so, and the work could only end after that task.
+  void refuse_deadlock(const TicketSet& work) { const Workers::Pause check(workers_, work); }
+  /// Does that, and then blocks until the work has ended. Returns its failure, if any.
+  std::shared_ptr<Failure> await(const Ticket& ticket, Lock& lock);
   std::shared_ptr<Failure> await(const TicketSet& work, Lock& lock);
   /// Makes a user's `queue` on `device` wait for the work. Blocks while any of that is held, or
   /// runs on another device.
   void hand_over(const TicketSet& work, int device, backend::Queue& queue, Lock& lock);
-  /// Blocks until everything that was submitted before has ended.
+  /// Blocks until everything that was submitted before has ended. Not in a host task.
   void drain(Lock& lock);
+
+  /// A promise that is broken from the start, by an error that its caller has been given.
+  std::shared_ptr<Promise> broken_promise(const Error& cause);
+  /// Throws why a device is lost, if it is.
+  void refuse_if_lost(int device) const;
 
   /// The oldest failure that has not been reported, if any.
   std::shared_ptr<Failure> unreported_failure();
@@ -86,6 +95,7 @@ class Executor {
   void trace(Operation& operation, const Dependencies& dependencies);
   Position issue(const Operation& operation, const Dependencies& dependencies);
   void await_resolution(Promise& promise, Lock& lock);
+  std::shared_ptr<Failure> await_one(Ticket ticket, Lock& lock);
   /// `block_on`, for a caller.
   void wait_for(Position position, Lock& lock);
   Ticket hold(Operation& operation, Dependencies& dependencies);

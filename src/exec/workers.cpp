@@ -1,16 +1,54 @@
 #include "exec/workers.hpp"
 
 #include <algorithm>
+#include <set>
 #include <utility>
 
 namespace weft::detail {
 namespace {
-thread_local bool is_worker = false;
+thread_local const Workers* employer = nullptr;
+thread_local Held* running = nullptr;
 
 constexpr std::chrono::microseconds back_off{50};
 }  // namespace
 
-bool Workers::is_this_thread() { return is_worker; }
+bool Workers::is_this_thread() { return employer != nullptr; }
+
+Held* Workers::running_here() const { return employer == this ? running : nullptr; }
+
+/// Through dependencies, and through the waits of other calls.
+bool Workers::follows(const TicketSet& work, const Held& call) const {
+  const auto has = [](const TicketSet& set, const Held* held) {
+    return std::ranges::contains(set.promises(), held, &std::shared_ptr<Promise>::get);
+  };
+  std::set<const Held*> seen;
+  for (std::vector<const Held*> open = {&call}; !open.empty();) {
+    const Held* next = open.back();
+    open.pop_back();
+    if (next == nullptr || !seen.insert(next).second) continue;
+    if (has(work, next)) return true;
+    open.push_back(next->first_successor.held.get());
+    for (const Held::Successor& later : next->other_successors) open.push_back(later.held.get());
+    for (const auto& [waiter, awaited] : paused_) {
+      if (has(*awaited, next)) open.push_back(waiter);
+    }
+  }
+  return false;
+}
+
+Workers::Pause::Pause(Workers& workers, const TicketSet& work) {
+  const Held* call = workers.running_here();
+  if (call == nullptr || std::ranges::none_of(work.promises(), &Promise::held)) return;
+  if (workers.follows(work, *call))
+    fail(ErrorCode::invalid_argument, "a host task would wait for work that waits for that task");
+  workers.paused_[call] = &work;
+  workers_ = &workers;
+  workers.find_thread();
+}
+
+Workers::Pause::~Pause() {
+  if (workers_ != nullptr) workers_->paused_.erase(running);
+}
 
 Workers::~Workers() {
   {
@@ -22,16 +60,20 @@ Workers::~Workers() {
 }
 
 void Workers::run(std::shared_ptr<Held> held) {
+  queue_.push_back(std::move(held));
+  find_thread();
+}
+
+void Workers::find_thread() {
   // More threads than cores, because a call may be waiting for a copy or for a file.
   static const std::size_t limit = std::max(8U, std::thread::hardware_concurrency());
-  queue_.push_back(std::move(held));
   if (queue_.size() <= available_) return;
   if (asleep_ > 0) {
     --asleep_;
     ++wake_ups_;
     ++available_;
     wake_.notify_one();
-  } else if (threads_.size() < limit) {
+  } else if (threads_.size() < limit + paused_.size()) {
     threads_.emplace_back([this, number = (*started_)++] { work(number); });
     ++available_;
   }
@@ -59,7 +101,7 @@ void Workers::call(Held& held, int number, Lock& lock) {
 }
 
 void Workers::work(int number) {
-  is_worker = true;
+  employer = this;
   Lock lock(*mutex_);
   while (true) {
     --available_;
@@ -72,7 +114,9 @@ void Workers::work(int number) {
     }
     const std::shared_ptr<Held> held = std::move(queue_.front());
     queue_.pop_front();
+    running = held.get();
     call(*held, number, lock);
+    running = nullptr;
     ++available_;
     finish_(held);
   }

@@ -3,6 +3,7 @@
 #include <condition_variable>
 #include <deque>
 #include <functional>
+#include <map>
 #include <memory>
 #include <thread>
 #include <vector>
@@ -49,8 +50,26 @@ class Workers {
   void run(std::shared_ptr<Held> held);
 
   static bool is_this_thread();
+  /// The call of these workers that this thread is in, if any.
+  Held* running_here() const;
+
+  /// While it lives, this thread's call waits for `work`, and another thread may take its place.
+  /// It does nothing outside a call.
+  class Pause {
+   public:
+    /// Throws if the work could only end after that call.
+    Pause(Workers& workers, const TicketSet& work);
+    Pause(const Pause&) = delete;
+    Pause& operator=(const Pause&) = delete;
+    ~Pause();
+
+   private:
+    Workers* workers_ = nullptr;
+  };
 
  private:
+  void find_thread();
+  bool follows(const TicketSet& work, const Held& call) const;
   void work(int number);
   void call(Held& held, int number, Lock& lock);
 
@@ -61,6 +80,7 @@ class Workers {
   std::deque<std::shared_ptr<Held>> queue_;
   std::condition_variable wake_;
   std::vector<std::thread> threads_;
+  std::map<const Held*, const TicketSet*> paused_;
   std::size_t available_ = 0;  ///< Threads that will look at the queue without being woken.
   std::size_t asleep_ = 0;
   std::size_t wake_ups_ = 0;  ///< Signalled, and not yet taken.

@@ -45,12 +45,12 @@ class LaunchChain {
 template <class Kind = LaunchChain>
 Event run_shares(Runtime& runtime, const Call& call, std::span<const Share> shares,
                  const auto& add) {
-  Launches launches(runtime, call);
   std::map<int, Kind> on_devices;
-  for (const Share& share : shares)
-    add(on_devices.try_emplace(share.device, runtime, call, launches, share).first->second,
-        share.items);
-  return launches.finish();
+  return Launches::in_stages(runtime, call, [&](Launches& launches) {
+    for (const Share& share : shares)
+      add(on_devices.try_emplace(share.device, runtime, call, launches, share).first->second,
+          share.items);
+  });
 }
 
 inline constexpr CheckState::Wording rank_deficiency = {"is rank deficient", "exactly zero"};

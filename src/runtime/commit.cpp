@@ -263,7 +263,13 @@ Ticket Runtime::commit(const Task& task, const Call& call, Lock& lock) {
 
 void Runtime::commit(const Task& task, const Call& call, Lock& lock, TicketSet& work) {
   work.add(commit(task, call, lock));
-  if (has_loans_) return_to_lenders(task, call, work);
+  if (!has_loans_) return;
+  try {
+    return_to_lenders(task, call, work);
+  } catch (...) {
+    abandon_loans(task, call, lock);
+    throw;
+  }
 }
 
 }  // namespace weft::detail

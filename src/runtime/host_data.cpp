@@ -180,7 +180,14 @@ TicketSet Runtime::copy_in(std::span<const Task> tasks, const std::byte* values,
     copy_unlocked(copies.array()->host, values, bytes, lock);
   }
 
-  issue_uploads(tasks, *copies.array(), copies.tickets(), call, lock);
+  try {
+    issue_uploads(tasks, *copies.array(), copies.tickets(), call, lock);
+  } catch (...) {
+    for (const Task& task : tasks) {
+      if (!copies.tickets().empty()) poison_locked(task.uses, call);
+    }
+    throw;
+  }
   return copies.tickets();
 }
 
@@ -216,18 +223,25 @@ void Runtime::before_reading(const Use& input, const Call& call) {
   merge_partials({&input, 1}, call);
 }
 
-void Runtime::await_values(Storage& storage, const Region& region, const Call& call) {
-  const Use input{&storage, region};
-  before_reading(input, call);
-  Lock lock(mutex_);
-  Checks::Inquiry inquiry = checks_.inquire(Checks::merged(survey_inputs({&input, 1})), call);
+/// What a reader on the host waits for; for a loan, with its readers as the order.
+Dependencies Runtime::writers_of(const Use& input) const {
+  const Storage& storage = *input.storage;
   Dependencies earlier;
-  for (const Box& box : region.boxes()) {
+  for (const Box& box : input.region.boxes()) {
     for (const auto& [part, id] : memories_.sources(storage, box, host)) {
       storage.tracker.before_read(part, id, earlier);
       if (storage.loan) storage.tracker.before_write(part, id, earlier);
     }
   }
+  return earlier;
+}
+
+void Runtime::await_values(Storage& storage, const Region& region, const Call& call) {
+  const Use input{&storage, region};
+  before_reading(input, call);
+  Lock lock(mutex_);
+  Checks::Inquiry inquiry = checks_.inquire(Checks::merged(survey_inputs({&input, 1})), call);
+  const Dependencies earlier = writers_of(input);
   executor_.await(earlier.order, lock);
   const std::shared_ptr<Failure> failure = executor_.await(earlier.inputs, lock);
   // A lent array is its owner's again, who may refill it. So a failure is reported only once.
@@ -251,6 +265,9 @@ void Runtime::copy_out(const Use& input, std::byte* values, const Call& call) {
   describe(array, values, bytes, owner);
   Lock lock(mutex_);
   Checks::Inquiry inquiry = checks_.inquire(Checks::merged(survey_inputs({&input, 1})), call);
+
+  // Once there are copies into the array, it is too late to refuse.
+  if (executor_.is_in_host_task()) executor_.refuse_deadlock(writers_of(input).inputs);
 
   ArrayCopies copies(executor_, array, lock);
   for_each_chunk(storage, input.region, [&](const Box& chunk, const backend::Place& in_array) {

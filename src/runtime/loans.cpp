@@ -148,6 +148,24 @@ void Runtime::return_to_lenders(const Task& task, const Call& call, TicketSet& w
   }
 }
 
+/// For a task whose results could not be returned. The arrays must be their values' place all the
+/// same.
+void Runtime::abandon_loans(const Task& task, const Call& call, Lock& lock) {
+  for (const Use& use : task.uses) {
+    if (use.region.empty() || !use.storage->loan || !use.writes()) continue;
+    const ReplicaId array = use.storage->loan->replica->id;
+    Dependencies users;
+    for (const Box& box : use.region.boxes()) use.storage->tracker.before_write(box, array, users);
+    executor_.await(users.order, lock);
+    for (const Box& box : use.region.boxes())
+      use.storage->tracker.record_write(box, array, {}, nullptr);
+  }
+  for (const Use& use : task.uses) {
+    if (!use.region.empty() && use.storage->loan) memories_.release(*use.storage);
+  }
+  poison_locked(task.uses, call);
+}
+
 /// A device's array needs no wait, as its queue is behind all work on it. And a host task that
 /// holds the last handle would wait for itself.
 void Runtime::end_loan(Storage& storage, Lock& lock) {

@@ -69,6 +69,23 @@ bool Runtime::lost(int device) {
   return executor_.lost(device);
 }
 
+void Runtime::refuse_if_lost(int device) {
+  const Lock lock(mutex_);
+  executor_.refuse_if_lost(device);
+}
+
+void Runtime::poison(std::span<const Use> uses, const Call& call) {
+  const Lock lock(mutex_);
+  poison_locked(uses, call);
+}
+
+void Runtime::poison_locked(std::span<const Use> uses, const Call& call) {
+  const auto cause = executor_.broken_promise(current_error(call));
+  for (const Use& use : uses) {
+    if (use.writes() && !use.region.empty()) use.storage->tracker.poison(use.region, cause);
+  }
+}
+
 Counters Runtime::counters() {
   refuse_in_native_task();
   const Lock lock(mutex_);
@@ -157,12 +174,14 @@ void Runtime::hand_over(const EventState& event, int device, backend::Queue& que
 
 void Runtime::outlast(const TicketSet& work) {
   Lock lock(mutex_);
-  executor_.await(work, lock);
+  if (!executor_.is_in_host_task()) executor_.await(work, lock);
 }
 
 void Runtime::wait() {
   refuse_in_native_task();
   Lock lock(mutex_);
+  if (executor_.is_in_host_task())
+    throw Error(ErrorCode::invalid_argument, "a host task would wait for itself", "Context::wait");
   executor_.drain(lock);
   restart_turns();
   report(executor_.unreported_failure());
@@ -170,7 +189,7 @@ void Runtime::wait() {
 
 void Runtime::drain() {
   Lock lock(mutex_);
-  executor_.drain(lock);
+  if (!executor_.is_in_host_task()) executor_.drain(lock);
 }
 
 }  // namespace weft::detail

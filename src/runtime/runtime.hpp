@@ -54,6 +54,8 @@ class Runtime : public std::enable_shared_from_this<Runtime> {
   Index largest_replica(int device) const { return memories_.largest_replica(device); }
   Provider provider() const { return provider_; }
   bool lost(int device);
+  /// Throws why it is lost, if it is.
+  void refuse_if_lost(int device);
   Counters counters();
 
   std::shared_ptr<StorageHandle> make_storage(ElementType type, Geometry geometry);
@@ -94,7 +96,8 @@ class Runtime : public std::enable_shared_from_this<Runtime> {
   Index footprint(const Task& task, int device) const;
 
   /// Adds the independent tasks of one call to the graph, and their tickets to `work`. Nothing has
-  /// changed if it throws because one is too large, or reads what was never written.
+  /// changed if it throws because one is too large, or reads what was never written. If a driver
+  /// fails midway, what has changed is poisoned.
   void submit(std::span<const Task> tasks, const Call& call, TicketSet& work);
   Event submit(std::span<const Task> tasks, const Call& call);
   /// The same for a task with a `routine`, which it keeps until that has been called or skipped.
@@ -104,6 +107,9 @@ class Runtime : public std::enable_shared_from_this<Runtime> {
   /// Starts the copies that these tasks would need, and no more.
   void deliver(std::span<const Task> tasks, const Call& call);
   Event event_for(TicketSet work);
+  /// For a call that fails when it has changed some values: reading what `uses` write will throw
+  /// the exception being handled.
+  void poison(std::span<const Use> uses, const Call& call);
   /// `failure` may be null.
   void complete(Completion& completion, std::shared_ptr<Failure> failure);
 
@@ -136,11 +142,11 @@ class Runtime : public std::enable_shared_from_this<Runtime> {
   void wait(const EventState& event);
   /// Adds `more` to `work`.
   void unite(TicketSet& work, const TicketSet& more);
-  /// Waits for `work`, however it ends.
+  /// Waits for `work`, however it ends; but not in a host task.
   void outlast(const TicketSet& work);
   /// Waits for all work, then throws the first failure that has not been reported.
   void wait();
-  /// Waits for all work.
+  /// Waits for all work; but not in a host task.
   void drain();
 
  private:
@@ -151,11 +157,13 @@ class Runtime : public std::enable_shared_from_this<Runtime> {
   void visit_homes(const Storage& storage, const Region& region, const auto& visit) const;
 
   void restart_turns();
+  void poison_locked(std::span<const Use> uses, const Call& call);
 
   const backend::Device* pinned_for(std::span<const std::byte> array,
                                     std::shared_ptr<const backend::Memory>& owner);
   static void refuse_if_lent_as_const(const Use& use);
   void return_to_lenders(const Task& task, const Call& call, TicketSet& work);
+  void abandon_loans(const Task& task, const Call& call, Lock& lock);
   void end_loan(Storage& storage, Lock& lock);
   /// Calls `submit`, whose work then has its turn in the queues that `tasks` have borrowed from.
   template <std::invocable Submit>
@@ -201,6 +209,7 @@ class Runtime : public std::enable_shared_from_this<Runtime> {
   void issue_uploads(std::span<const Task> tasks, backend::Memory& array, TicketSet& copies,
                      const Call& call, Lock& lock);
   void copy_out(const Use& input, std::byte* values, const Call& call);
+  Dependencies writers_of(const Use& input) const;
   void before_reading(const Use& input, const Call& call);
 
   std::mutex mutex_;

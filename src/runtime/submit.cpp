@@ -74,9 +74,14 @@ void Runtime::submit_now(std::span<const Task> tasks, const Call& call, TicketSe
     // Copies go first: those from one device would otherwise queue behind its own share.
     if (fit_together(tasks)) prefetch(tasks, call, lock);
   }
-  for (const Task& task : tasks) {
-    executor_.throttle(lock);
-    commit(task, call, lock, work);
+  for (std::size_t done = 0; done < tasks.size(); ++done) {
+    try {
+      executor_.throttle(lock);
+      commit(tasks[done], call, lock, work);
+    } catch (...) {
+      for (const Task& task : tasks.first(done)) poison_locked(task.uses, call);
+      throw;
+    }
   }
 }
 

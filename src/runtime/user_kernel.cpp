@@ -270,6 +270,7 @@ std::string described(const Extent& extent) {
   const backend::DeviceInfo& info = kernel.runtime->info(device);
   backend::Launch launch{kernel.on_device[device]};
   if (launch.kernel == nullptr) {
+    kernel.runtime->refuse_if_lost(device);
     fail(ErrorCode::unsupported, "kernel '{}' needs double precision or OpenCL, which {} lacks",
          kernel.source.name, info.description.name);
   }

@@ -215,6 +215,11 @@ void Tracker::record_fence(const Box& box, ReplicaId replica, const Ticket& fenc
   });
 }
 
+void Tracker::poison(const Region& region, const std::shared_ptr<Promise>& cause) {
+  for (const Box& box : region.boxes())
+    pieces_.update(box, [&](Piece& piece) { piece.producer = cause; });
+}
+
 void Tracker::forget_failures(const Region& region) {
   for (const Box& box : region.boxes()) {
     pieces_.update(box, [](Piece& piece) {

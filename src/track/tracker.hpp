@@ -109,6 +109,8 @@ class Tracker {
   /// `record_read` or `record_write`.
   void record(Resident use, const Ticket& ticket, const SuspectsPtr& suspects) const;
 
+  /// Makes the values of `region` stem from a broken promise.
+  void poison(const Region& region, const std::shared_ptr<Promise>& cause);
   /// Takes values whose work has ended as sound, whatever they stem from.
   void forget_failures(const Region& region);
 

@@ -10,6 +10,7 @@ namespace {
 
 namespace backend = weft::backend;
 using weft::Index;
+using Kind = Faults::Kind;
 
 void fail_if(bool condition, const char* cause) {
   if (condition) throw weft::Error(weft::ErrorCode::device_failed, cause);
@@ -36,8 +37,11 @@ void unwrap(backend::Launch& launch) {
 }
 
 struct AlteredMark final : backend::Mark {
-  AlteredMark(std::shared_ptr<Mark> real, const Faults& obeyed)
-      : inner(std::move(real)), faults(&obeyed) {}
+  AlteredMark(std::shared_ptr<Mark> real, Faults& obeyed)
+      : inner(std::move(real)), faults(&obeyed) {
+    ++faults->live_marks;
+  }
+  ~AlteredMark() override { --faults->live_marks; }
 
   bool finished() const override {
     if (faults->lost) wait();
@@ -49,25 +53,29 @@ struct AlteredMark final : backend::Mark {
   }
 
   std::shared_ptr<Mark> inner;
-  const Faults* faults;
+  Faults* faults;
 };
 
 class AlteredQueue final : public backend::Queue {
  public:
-  AlteredQueue(std::unique_ptr<Queue> real, const Faults& faults)
+  AlteredQueue(std::unique_ptr<Queue> real, Faults& faults)
       : inner_(std::move(real)), faults_(&faults) {}
 
   void issue(const backend::Launch& launch) override {
-    fail_if(faults_->launches_fail, "the test has failed this launch");
+    count_launch();
     backend::Launch real = launch;
     unwrap(real);
     inner_->issue(real);
   }
-  void issue(const backend::Graph& graph) override { inner_->issue(graph); }
+  void issue(const backend::Graph& graph) override {
+    count_launch();
+    inner_->issue(graph);
+  }
   std::unique_ptr<backend::Timing> time(const std::function<void()>& issue_work) override {
     return inner_->time(issue_work);
   }
   void issue(const backend::Copy& copy) override {
+    fail_if(faults_->is_due(Kind::copy), "the test has failed this copy");
     backend::Copy real = copy;
     unwrap(real.from.memory);
     unwrap(real.to.memory);
@@ -81,8 +89,14 @@ class AlteredQueue final : public backend::Queue {
   }
 
  private:
+  void count_launch() {
+    fail_if(faults_->is_due(Kind::launch) || faults_->launches_fail,
+            "the test has failed this launch");
+    if (faults_->is_due(Kind::device)) faults_->lost = true;
+  }
+
   std::unique_ptr<Queue> inner_;
-  const Faults* faults_;
+  Faults* faults_;
 };
 
 class AlteredDevice final : public backend::Device {
@@ -93,16 +107,27 @@ class AlteredDevice final : public backend::Device {
 
   std::unique_ptr<backend::Memory> allocate(Index bytes) override {
     fail_if(bytes > info.max_allocation, "an allocation is larger than the device allows");
+    count_allocation();
     return std::make_unique<AlteredMemory>(inner_->allocate(bytes), *faults_);
   }
   std::unique_ptr<backend::Memory> allocate_pinned(Index bytes) override {
+    count_allocation();
     auto memory = std::make_unique<AlteredMemory>(inner_->allocate_pinned(bytes), *faults_);
     memory->pinned_for = this;
     return memory;
   }
-  std::string compile(const std::string& source) override { return inner_->compile(source); }
+  std::string compile(const std::string& source) override {
+    if (fails_to_compile_.exchange(false))
+      throw weft::Error(weft::ErrorCode::compile_failed, "the test has failed this compile");
+    return inner_->compile(source);
+  }
   std::unique_ptr<backend::Kernel> load(const std::string& binary,
                                         const std::string& name) override {
+    // A cached binary that does not load is compiled again.
+    if (faults_->is_due(Kind::compile)) {
+      fails_to_compile_ = true;
+      throw weft::Error(weft::ErrorCode::compile_failed, "the test has failed this load");
+    }
     return inner_->load(binary, name);
   }
   std::unique_ptr<backend::Kernel> load_product(weft::detail::ElementType type) override {
@@ -117,6 +142,12 @@ class AlteredDevice final : public backend::Device {
   }
 
  private:
+  void count_allocation() {
+    if (faults_->is_due(Kind::allocation))
+      throw weft::Error(weft::ErrorCode::out_of_memory, "the test has failed this allocation");
+  }
+
+  std::atomic<bool> fails_to_compile_ = false;
   std::unique_ptr<Device> inner_;
   std::shared_ptr<Faults> faults_;
 };

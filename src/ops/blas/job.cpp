@@ -174,7 +174,20 @@ void Launches::add_flat(const Job& job, const Share& share) {
 void Launches::flush() {
   if (!submitted_) submitted_.emplace();
   runtime_->submit(tasks_, call_, *submitted_);
+  for (Task& task : tasks_) {
+    for (Use& use : task.uses) {
+      if (use.writes() && !use.region.empty())
+        written_.emplace_back(use.storage->handle->weak_from_this(), std::move(use));
+    }
+  }
   tasks_.clear();
+}
+
+void Launches::poison_written() const {
+  for (const auto& [handle, use] : written_) {
+    if (const auto kept = handle.lock(); kept && !runtime_->is_recording())
+      runtime_->poison({&use, 1}, call_);
+  }
 }
 
 void Launches::run_now() {

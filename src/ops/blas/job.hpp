@@ -58,16 +58,32 @@ class Launches {
   /// Submits the rest. The event covers all launches.
   Event finish();
 
+  /// For a call that flushes: runs `add_all(launches)` and finishes. If that throws, what has been
+  /// submitted is poisoned, as it is only half of the result.
+  static Event in_stages(Runtime& runtime, const Call& call, const auto& add_all) {
+    Launches launches(runtime, call);
+    try {
+      add_all(launches);
+      return launches.finish();
+    } catch (...) {
+      launches.poison_written();
+      throw;
+    }
+  }
+
  private:
   void add_uniform(const Job& job, const Share& share);
   void add_ragged(const Job& job, const Share& share);
   void add_flat(const Job& job, const Share& share);
+  void poison_written() const;
 
   Runtime* runtime_;
   Call call_;
   std::vector<Task> tasks_;
   std::vector<std::shared_ptr<const void>> kept_;
   std::optional<TicketSet> submitted_;
+  /// Scratch memory may be gone by the time that this is needed.
+  std::vector<std::pair<std::weak_ptr<StorageHandle>, Use>> written_;
 };
 
 /// Calls `add(job)`; or for a large triangle, with smaller ones and the products between them, and

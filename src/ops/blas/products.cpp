@@ -49,21 +49,21 @@ Job chained(Job job, const std::vector<Index>& order, SourceLocation where) {
 
 /// A chain that does not fit one launch goes on in later ones, which add to what is there.
 Event run_chained(Runtime& runtime, const Call& call, Job job, Placement placement) {
-  Launches launches(runtime, call);
-  std::vector<Share> sequels;
-  for (Share share : launches.shares_of(job, placement)) {
-    auto& [begin, end] = share.items;
-    const Index first = begin;
-    while (first > 0 && begin < end && coincide(job.c, first - 1, begin)) ++begin;
-    if (begin > first) sequels.push_back({share.device, {first, begin}});
-    if (begin < end) launches.add(job, share);
-  }
-  job.beta = 1;
-  for (const Share& share : sequels) {
-    launches.flush();
-    launches.add(job, share);
-  }
-  return launches.finish();
+  return Launches::in_stages(runtime, call, [&](Launches& launches) {
+    std::vector<Share> sequels;
+    for (Share share : launches.shares_of(job, placement)) {
+      auto& [begin, end] = share.items;
+      const Index first = begin;
+      while (first > 0 && begin < end && coincide(job.c, first - 1, begin)) ++begin;
+      if (begin > first) sequels.push_back({share.device, {first, begin}});
+      if (begin < end) launches.add(job, share);
+    }
+    job.beta = 1;
+    for (const Share& share : sequels) {
+      launches.flush();
+      launches.add(job, share);
+    }
+  });
 }
 
 Event multiply(const Call& call, Factor alpha, const Operand& a, const Operand& b, Factor beta,

@@ -96,9 +96,9 @@ Event triangular(bool solves, Side side, Triangle triangle, Diagonal diagonal, N
     const std::array inputs = {use_of(a, {0, a.count}, Mode::read),
                                use_of(b, {0, b.count}, Mode::read)};
     if (!runtime.is_recording()) runtime.inspect(inputs, true, call);
-    Launches launches(runtime, call);
-    add_in_halves(launches, job, [&](const Job& part) { launches.add(part, placement); });
-    return launches.finish();
+    return Launches::in_stages(runtime, call, [&](Launches& launches) {
+      add_in_halves(launches, job, [&](const Job& part) { launches.add(part, placement); });
+    });
   });
 }
 

@@ -63,8 +63,7 @@ class Stepper {
           scheme_.runtime->submit({&message, 1}, call_, work);
         tasks.submit(call_, work);
       } catch (...) {
-        if (!is_recorded_ && (pass > 0 || scheme_.leader().ranks))
-          give_up(pass, current_error(call_));
+        if (!is_recorded_ && (pass > 0 || scheme_.leader().ranks)) give_up(pass);
         throw;
       }
       if (!is_recorded_) exchange_storages();
@@ -81,14 +80,13 @@ class Stepper {
   }
 
   /// Grids that are left at another step than was asked for must not pass for results.
-  void give_up(Index pass, const Error& cause) {
+  void give_up(Index pass) {
     // Dropped messages tell the neighbours.
     while (scheme_.leader().ranks && ++pass < passes_) tasks_of(pass).messages(call_);
-    Task poisoner{.device = host,
-                  .body = make_host_body([cause](HostArrays) { throw Error(cause); })};
-    for (const int name : scheme_.formula->updated)
-      poisoner.add(all_of(values_of(scheme_, name), Mode::overwrite));
-    scheme_.runtime->submit({&poisoner, 1}, call_);
+    for (const int name : scheme_.formula->updated) {
+      const Use values = all_of(values_of(scheme_, name), Mode::overwrite);
+      scheme_.runtime->poison({&values, 1}, call_);
+    }
   }
 
   /// A recording must leave the values where its next run will look for them.

@@ -57,6 +57,9 @@ class Replay {
       submit_runs(times, call, work);
     } catch (...) {
       if (has_users_code_) runtime_->unite(users_work_, work);
+      for (const Recorded& item : program_.items) {
+        if (!work.empty()) runtime_->poison(item.task.uses, call);
+      }
       throw;
     }
     if (has_users_code_) runtime_->unite(users_work_, work);
