@@ -4,12 +4,13 @@ if not (lapacke.found() and cpp.has_header('doctest/doctest.h', required: wanted
   subdir_done()
 endif
 
-quick_to_build = ['optimization=1']
+quick_to_build = get_option('optimization') == '0' ? [] : ['optimization=1']
 
 # What the mutants share with the tests.
 model = static_library(
   'model',
   'model.cpp',
+  '../src/cli/trials.cpp',
   'support/altered_device.cpp',
   'support/shuffled_device.cpp',
   'support/testing.cpp',
@@ -58,8 +59,24 @@ foreach name, mutation : mutations
   )
 endforeach
 
+# For sanitize.sh.
+executable(
+  'runtime-tests', 'faults.cpp', 'graph.cpp', 'lending.cpp', 'replay.cpp', 'support/process.cpp',
+  link_whole: model,
+  dependencies: weft_internals,
+  override_options: ['unity=on', 'unity_size=8'],
+  build_by_default: false,
+)
+executable(
+  'fuzz', 'programs/fuzz.cpp', 'support/process.cpp', 'support/shuffled_device.cpp',
+  link_args: '-fsanitize=fuzzer',
+  dependencies: weft_internals,
+  build_by_default: false,
+)
+
 tests = executable(
   'weft-tests',
+  'absurd.cpp',
   'blas.cpp',
   'c_api.cpp',
   'cache.cpp',
@@ -81,10 +98,12 @@ tests = executable(
   'netlib.cpp',
   'packaging.cpp',
   'picks.cpp',
+  'platforms.cpp',
   'programs.cpp',
   'providers.cpp',
   'qr.cpp',
   'replay.cpp',
+  'sanitizers.cpp',
   'selection.cpp',
   'simulated.cpp',
   'solve.cpp',

@@ -1,8 +1,14 @@
 // Seeded random programs, run by weft and by a serial model.
+#include <fmt/format.h>
+#include <unistd.h>
+
 #include <atomic>
 #include <cstring>
+#include <fstream>
 #include <thread>
 
+#include "base/text.hpp"
+#include "cli/trials.hpp"
 #include "runtime/runtime.hpp"
 #include "runtime/selection.hpp"
 #include "support/shuffled_device.hpp"
@@ -302,7 +308,52 @@ void check_programs(int count, const auto& open) {
   CHECK(evictions > 0);
 }
 
+Index resident_bytes() {
+  Index pages = 0;
+  std::ifstream("/proc/self/statm") >> pages >> pages;
+  return pages * sysconf(_SC_PAGESIZE);
+}
+
+/// Four threads run random programs and built-in routines, until `seconds` have passed. Returns the
+/// most memory that was resident in between.
+Index soak(const weft::Context& context, double seconds) {
+  const auto table = context.buffer<float>(std::vector<float>(size));
+  const double end = weft::backend::now() + 1e6 * seconds;
+  std::mutex mutex;
+  Index most_bytes = 0;
+  Index rounds = 0;
+  const auto work = [&](weft::cli::Random own) {
+    do {
+      alarm(300);  // A hang ends the process.
+      CHECK(Program(context, table, own(), own() % 3 == 0).run(150) == 0);
+      const weft::Device device = context.device(own() % context.devices().size());
+      const auto trials = weft::cli::trials_for(device.description());
+      CHECK_NOTHROW(trials[own() % trials.size()].run(context, device, own));
+      const std::scoped_lock lock(mutex);
+      most_bytes = std::max(most_bytes, resident_bytes());
+      ++rounds;
+    } while (weft::backend::now() < end);
+  };
+  std::vector<std::jthread> running(4);
+  for (std::jthread& thread : running) thread = std::jthread(work, weft::cli::Random(random()()));
+  running.clear();
+  fmt::print("{} rounds in {:.0f} s, within {} MiB\n", rounds, seconds, most_bytes >> 20);
+  return most_bytes;
+}
+
 TEST_SUITE("model") {
+  TEST_CASE("soak" * doctest::skip()) {
+    const double seconds = std::stod(weft::detail::environment("WEFT_SOAK_SECONDS"));
+    const weft::Context context(selectors(std::max<int>(weft::chosen_devices().size(), 2)));
+    // Compilers take their memory first.
+    for (const weft::Device device : context.devices()) {
+      for (const weft::cli::Trial& trial : weft::cli::trials_for(device.description()))
+        trial.run(context, device, random());
+    }
+    const Index early = soak(context, seconds / 2);
+    CHECK(soak(context, seconds / 2) <= early + early / 20);
+  }
+
   TEST_CASE("random programs equal the serial model, however completions are shuffled") {
     check_programs(full() ? 4000 : 400, [](int devices) {
       return shuffled_devices(devices, random()(), interpret_mix);

@@ -19,13 +19,12 @@ TEST_SUITE("docs") {
 }
 
 TEST_SUITE("packaging") {
-  TEST_CASE("a static subproject from a git URL, with GCC and no features") {
+  TEST_CASE("a static and a shared subproject from a git URL, with GCC and no features") {
     check_step("from_git");
   }
-  TEST_CASE("a shared subproject from the release's archive, with clang and no features") {
+  TEST_CASE("a shared install from the release's archive, with clang and all features") {
     check_step("from_archive");
   }
-  TEST_CASE("a shared install, with clang and all features") { check_step("shared_install"); }
 }
 
 }  // namespace

@@ -16,6 +16,16 @@ Outcome simulate(const std::string& filter) {
 }
 
 TEST_SUITE("simulated") {
+  TEST_CASE("a race" * doctest::skip()) {
+    const auto x = context().buffer<int>(std::vector{0});
+    context().launch(
+        context().kernel("kernel void k(global int* x) { x[0] = get_global_id(0); }", "k"), {8},
+        weft::update(x));
+    CHECK(x.to_host()[0] < 8);
+  }
+  TEST_CASE("a planted race shows in the log") {
+    CHECK(simulate("--no-skip '-tc=a race'").has("data race"));
+  }
   TEST_CASE("the dense kernels are right, and have no races") {
     const Outcome outcome = simulate(fmt::format(
         "-ts=lu,solve,cholesky,qr '-tc=*with any*{0},any*{0},from factors?*{0},least*{0}'",

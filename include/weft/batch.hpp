@@ -209,7 +209,7 @@ class Batch {
   }
   /// The same into a new vector.
   std::vector<T> to_host(SourceLocation where = SourceLocation::current()) const {
-    std::vector<T> values(static_cast<std::size_t>(size()));
+    std::vector<T> values = detail::room_on_host<T>(size(), where);
     to_host(values, where);
     return values;
   }

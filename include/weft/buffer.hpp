@@ -28,6 +28,14 @@ WEFT_API void to_host(const BufferView& view, std::span<std::byte> values, Sourc
 WEFT_API void wait(const BufferView& view, SourceLocation where);
 WEFT_API Device home_of(const BufferView& view);
 
+template <Element T>
+std::vector<T> room_on_host(Index size, SourceLocation where) try {
+  return std::vector<T>(static_cast<std::size_t>(size));
+} catch (const std::bad_alloc&) {
+  throw Error(ErrorCode::out_of_memory,
+              "the host has no room for " + std::to_string(size) + " values", "to_host", where);
+}
+
 }  // namespace detail
 
 /// An array whose values are on whichever devices need them.
@@ -58,7 +66,7 @@ class Buffer {
   }
   /// The same into a new vector.
   std::vector<T> to_host(SourceLocation where = SourceLocation::current()) const {
-    std::vector<T> values(static_cast<std::size_t>(size()));
+    std::vector<T> values = detail::room_on_host<T>(size(), where);
     to_host(values, where);
     return values;
   }

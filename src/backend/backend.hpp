@@ -47,6 +47,8 @@ struct DeviceInfo {
   std::array<Index, 3> max_groups{};
   /// Copies with ordinary host memory would block the caller.
   bool needs_pinning = false;
+  /// Its compiler lets a function change the struct that its caller has passed by value.
+  bool shares_struct_arguments = false;
 };
 
 /// The facts of a sub-device with some of the compute units.

@@ -39,7 +39,8 @@ bool passes(const Trial& trial, const Context& context, Device device) {
   std::fflush(stdout);
   const double start = backend::now();
   try {
-    trial.run(context, device);
+    Random random(std::random_device{}());
+    trial.run(context, device, random);
   } catch (const std::exception& error) {
     fmt::print("FAILED: {}\n", error.what());
     return false;

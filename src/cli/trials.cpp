@@ -3,7 +3,6 @@
 
 #include <fmt/format.h>
 
-#include <random>
 #include <ranges>
 
 #include "weft/weft.hpp"
@@ -14,8 +13,7 @@ namespace {
 constexpr Index entries = 37;
 
 template <class T>
-std::vector<T> whole_numbers(Index size) {
-  static std::minstd_rand random(std::random_device{}());
+std::vector<T> whole_numbers(Index size, Random& random) {
   std::vector<T> values(size);
   for (T& value : values) value = static_cast<T>(random() % 9) - 4;
   return values;
@@ -34,8 +32,8 @@ void expect(const std::vector<T>& found, const std::vector<T>& wanted, int round
 template <class T>
 struct Systems {
   void add(Shape shape, const auto& has_value) {
-    std::vector<T> matrix = whole_numbers<T>(shape.rows * shape.cols);
-    const std::vector<T> solution = whole_numbers<T>(shape.cols);
+    std::vector<T> matrix = whole_numbers<T>(shape.rows * shape.cols, random);
+    const std::vector<T> solution = whole_numbers<T>(shape.cols, random);
     std::vector<T> side(shape.rows);
     for (Index at = 0; at < std::ssize(matrix); ++at) {
       const auto [col, row] = std::div(at, shape.rows);
@@ -55,13 +53,14 @@ struct Systems {
     add(shape, [](Index, Index) { return true; });
   }
 
+  Random& random;
   std::vector<T> a, x, b;
   std::array<std::vector<Shape>, 3> shapes;
 };
 
 template <class T>
-void multiply_ragged(const Context& context, Device device) {
-  Systems<T> s;
+void multiply_ragged(const Context& context, Device device, Random& random) {
+  Systems<T> s{random};
   for (Index entry = 0; entry < entries; ++entry) s.add({entry, 1 + entry % 19});
   const auto b = context.batch<T>(s.shapes[2]);
   gemm(1, context.batch<T>(s.shapes[0], s.a), context.batch<T>(s.shapes[1], s.x), 0, b, {device});
@@ -69,8 +68,8 @@ void multiply_ragged(const Context& context, Device device) {
 }
 
 template <class T, Index Rows, Index Cols>
-void solve_dense(const Context& context, Device device) {
-  Systems<T> s;
+void solve_dense(const Context& context, Device device, Random& random) {
+  Systems<T> s{random};
   for (Index entry = 0; entry < entries; ++entry) s.add({Rows, Cols});
   const auto a = context.batch<T>(entries, {Rows, Cols}, s.a);
   const auto b = context.batch<T>(entries, {Rows, 1}, s.b);
@@ -80,10 +79,10 @@ void solve_dense(const Context& context, Device device) {
 }
 
 template <class T>
-void solve_sparse(const Context& context, Device device) {
+void solve_sparse(const Context& context, Device device, Random& random) {
   constexpr Index side = 60;
   const auto has_value = [](Index row, Index col) { return (row + side - col) % side < 3; };
-  Systems<T> s;
+  Systems<T> s{random};
   std::vector<T> values;
   std::vector<Index> starts = {0};
   std::vector<Index> columns;
@@ -103,11 +102,11 @@ void solve_sparse(const Context& context, Device device) {
 }
 
 template <class T>
-void step_stencil(const Context& context, Device device) {
+void step_stencil(const Context& context, Device device, Random& random) {
   constexpr Index width = 301;
   constexpr Index size = width * 203;
   constexpr Index steps = 5;
-  std::vector<T> cells = whole_numbers<T>(size);
+  std::vector<T> cells = whole_numbers<T>(size, random);
   const auto grid = context.grid<T>({width, size / width}, cells, {{device}});
   apply(Stencil{{{0, -1}, 1}, {{0, 0}, -2}, {{1, 0}, 3}}, grid, {steps, Boundary::periodic});
   for (Index step = 0; step < steps; ++step) {
@@ -119,8 +118,8 @@ void step_stencil(const Context& context, Device device) {
   expect(grid.to_host(), cells);
 }
 
-void replay_kernel(const Context& context, Device device) {
-  std::vector<float> values = whole_numbers<float>(100003);
+void replay_kernel(const Context& context, Device device, Random& random) {
+  std::vector<float> values = whole_numbers<float>(100003, random);
   const auto x = context.buffer<float>(values, {device});
   const Kernel twice =
       context.kernel("kernel void twice(global float* x) { x[get_global_id(0)] *= 2; }", "twice");

@@ -91,7 +91,8 @@ backend::Kernel* KernelCache::find(const std::string& key) {
 }
 
 backend::Kernel& KernelCache::load(const std::string& key, const Source& source) {
-  const std::string text = translate(source, device_->info.api);
+  std::string text = translate(source, device_->info.api);
+  if (device_->info.shares_struct_arguments) text = with_copied_structs(text);
   const std::string disk_key = device_->info.compiler + '\n' + text;
   const std::scoped_lock turn(turn_for(disk_key));
   if (backend::Kernel* known = find(key)) return *known;

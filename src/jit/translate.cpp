@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <set>
 
 #include "jit/cuda_dialect.hpp"
 #include "jit/files.hpp"
@@ -76,7 +77,61 @@ void rewrite_entry(Tokens& tokens, const Definition& definition, const Source& s
   tokens.replace(definition.opening_brace, "{ " + added.statements + source.preamble);
 }
 
+/// The names in `struct Name {` and in `typedef struct { ... } Name;`.
+std::set<std::string_view> struct_names(const Tokens& tokens) {
+  std::set<std::string_view> names;
+  for (std::size_t at = 0; at < tokens.size(); ++at) {
+    if (tokens[at].is("}") && tokens[at + 1].is_name() && tokens[at + 2].is(";"))
+      names.insert(tokens[at + 1].text);
+    if (tokens[at].is_any({"struct", "union"}) && tokens[at + 1].is_name())
+      names.insert(tokens[at + 1].text);
+  }
+  return names;
+}
+
+/// Whether the body that starts at `brace` may change a variable, or a part of it.
+bool may_change(const Tokens& tokens, std::size_t brace, std::string_view name) {
+  const auto steps = [&](std::size_t at) {
+    return tokens[at].is_any({"+", "-"}) && tokens[at + 1].is(tokens[at].text);
+  };
+  const auto assigns = [&](std::size_t at) {
+    if (tokens[at + 1].is("=")) return tokens[at].is_any({"+", "-", "*", "/", "%", "&", "|", "^"});
+    return tokens[at].is_any({"=", "<<=", ">>="});
+  };
+  for (std::size_t at = brace, end = tokens.closing(brace); at < end; ++at) {
+    if (!tokens[at].is(name)) continue;
+    std::size_t after = at + 1;
+    while (tokens[after].is_any({".", "["}))
+      after = tokens[after].is(".") ? after + 2 : tokens.closing(after) + 1;
+    if (assigns(after) || steps(after) || steps(at - 2) || tokens[at - 1].is("&")) return true;
+  }
+  return false;
+}
+
 }  // namespace
+
+std::string with_copied_structs(std::string_view text) {
+  Tokens tokens(text);
+  const std::set<std::string_view> structs = struct_names(tokens);
+  for (std::size_t open = 0; open < tokens.size(); ++open) {
+    if (!tokens[open].is("(") || tokens[open].braces != 0 || tokens[open].directive != 0) continue;
+    const std::size_t close = tokens.closing(open);
+    std::string copies;
+    for (std::size_t at = open + 2; at < close && tokens[close + 1].is("{"); ++at) {
+      const std::string_view type = tokens[at - 1].text;
+      if (!structs.contains(type) || !tokens[at].is_name() || !tokens[at + 1].is_any({",", ")"}))
+        continue;
+      if (!may_change(tokens, close + 1, tokens[at].text)) continue;
+      const std::string_view tag =
+          tokens[at - 2].is_any({"struct", "union"}) ? tokens[at - 2].text : "";
+      copies += fmt::format(" {0} {1} {2} = weft_given_{2};", tag, type, tokens[at].text);
+      tokens.replace(at, fmt::format("weft_given_{}", tokens[at].text));
+    }
+    if (!copies.empty()) tokens.replace(close + 1, "{" + copies);
+    open = close;
+  }
+  return tokens.edited();
+}
 
 std::string entry_name(std::string_view name) { return fmt::format("weft_kernel_{}", name); }
 

@@ -254,6 +254,10 @@ std::vector<Share> launches_for(Runtime& runtime, Views operands, const Operatio
                                 Placement placement, Reach reach) {
   const bool streams = std::ranges::any_of(
       operands, [](const BatchView* view) { return view->storage->storage().is_lent_on_host(); });
+  for (const BatchView* view : operands) {
+    if (!view->storage->storage().loan && !is_scattered(*view) && !repeats(*view))
+      runtime.check_capacity(size_of(*view) * type_of(*view).bytes);
+  }
   placement = on_lenders_device(runtime, operands, placement);
   std::vector<Share> launches;
   for (Share share : share_out(runtime, operands, operations, placement)) {

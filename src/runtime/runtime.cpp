@@ -1,5 +1,7 @@
 #include "runtime/runtime.hpp"
 
+#include <sys/sysinfo.h>
+
 #include <algorithm>
 #include <utility>
 
@@ -61,6 +63,21 @@ int Runtime::index_of(Device device) const {
     fail(ErrorCode::invalid_argument, "device {} belongs to another context", device.index());
   }
   return device.index();
+}
+
+void Runtime::check_capacity(Index bytes) const {
+  static const Index on_host = [] {
+    struct sysinfo system{};
+    sysinfo(&system);
+    return static_cast<Index>((system.totalram + system.totalswap) * system.mem_unit);
+  }();
+  if (bytes <= on_host) return;
+  Index capacity = on_host;
+  for (int device = 0; device < device_count(); ++device)
+    capacity += info(device).description.kind == DeviceKind::cpu ? 0 : budget(device);
+  if (bytes <= capacity) return;
+  fail(ErrorCode::out_of_memory, "an operand has {}, and the host and all devices together {}",
+       format_bytes(bytes), format_bytes(capacity));
 }
 
 bool Runtime::lost(int device) {

@@ -52,6 +52,8 @@ class Runtime : public std::enable_shared_from_this<Runtime> {
     return memories_.cost_of(*use.storage, device, use.range);
   }
   Index largest_replica(int device) const { return memories_.largest_replica(device); }
+  /// Refuses data of more bytes than the host and all devices have together.
+  void check_capacity(Index bytes) const;
   Provider provider() const { return provider_; }
   bool lost(int device);
   /// Throws why it is lost, if it is.

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Usage: check.sh STEP  Runs one of the last five functions in the current folder, which is empty.
+# Usage: check.sh STEP  Runs one of the last four functions in the current folder, which is empty.
 # The programs and build files come from the docs.
 set -euxo pipefail
 root=$(cd "$(dirname "$0")/../.." && pwd)
@@ -24,24 +24,6 @@ commit_tree() {
   git -C "$1" --work-tree="$root" add .gitignore '[!.]*'
   git -C "$1" -c user.name=weft -c user.email= commit --quiet --message=weft
   git -C "$1" reset --quiet --hard
-}
-
-# Builds the README's project and a C program around subprojects/weft.wrap, with these options.
-use_subproject() {
-  write_programs
-  block README.md meson > meson.build
-  echo "add_languages('c', native: false)
-        executable('in_c', 'main.c', dependencies: dependency('weft'))" >> meson.build
-  meson setup build "${quick[@]}" -Dweft:{cuda,clblast,metis,mpi}=disabled "$@"
-  meson compile -C build
-  solves build/app
-  solves build/in_c
-  # Nothing of weft's reaches the parent: no test, no program, no flag.
-  [[ $(meson introspect build --tests) == '[]' ]]
-  [[ $(meson introspect build --targets | grep -o '"type": "executable"' | wc -l) == 2 ]]
-  if grep '"command".*main\.cpp"' build/compile_commands.json | grep -E -- '-Wno-|-DWEFT|eigen|weft/src'; then
-    return 1
-  fi
 }
 
 # Installs a build, moves it, and builds the programs through pkg-config and CMake.
@@ -113,26 +95,32 @@ from_git() {
   commit_tree weft
   mkdir -p app/subprojects && cd app
   block README.md ini | sed "s|^url = .*|url = file://$OLDPWD/weft|" > subprojects/weft.wrap
-  use_subproject
+  write_programs
+  block README.md meson > meson.build
+  echo "add_languages('c', native: false)
+        executable('in_c', 'main.c', dependencies: dependency('weft'))" >> meson.build
+  meson setup build "${quick[@]}" -Dweft:{cuda,clblast,metis,mpi}=disabled
+  for kind in static shared; do
+    meson configure build -Dweft:default_library=$kind
+    meson compile -C build
+    solves build/app
+    solves build/in_c
+  done
+  ldd build/app | grep libweft
+
+  # Nothing of weft's reaches the parent: no test, no program, no flag.
+  [[ $(meson introspect build --tests) == '[]' ]]
+  [[ $(meson introspect build --targets | grep -o '"type": "executable"' | wc -l) == 2 ]]
+  grep '"command".*main\.cpp"' build/compile_commands.json > parent
+  if grep -E -- '-Wno-|-DWEFT|-isystem|weft/src' parent; then return 1; fi
 }
 
 from_archive() {
-  export CXX=clang++-22
   commit_tree weft
   meson setup weft/build weft -Dauto_features=disabled
   meson dist -C weft/build --no-tests
-  mkdir -p app/subprojects/packagefiles && cd app
-  cp ../weft/build/meson-dist/*.tar.xz subprojects/packagefiles
-  local archive
-  archive=$(ls subprojects/packagefiles)
-  printf '%s\n' '[wrap-file]' "directory = ${archive%.tar.xz}" "source_filename = $archive" \
-    > subprojects/weft.wrap
-  use_subproject -Dweft:default_library=shared
-  ldd build/app | grep libweft
-}
-
-shared_install() {
-  CXX=clang++-22 meson setup build "$root" "${quick[@]}" -Ddefault_library=shared \
+  tar -xf weft/build/meson-dist/*.tar.xz
+  CXX=clang++-22 meson setup build weft-*/ "${quick[@]}" -Ddefault_library=shared \
     -D{tests,bench,examples}=disabled -D{clblast,metis,mpi}=enabled
   meson compile -C build
   use_install build

@@ -2,6 +2,7 @@
 #include "support/testing.hpp"
 
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include <memory>
 #include <set>
@@ -51,12 +52,14 @@ const std::vector<Target>& targets() {
   return all;
 }
 
-/// Seeds each test by its name, so that it fails alone as it did among the others.
+/// Seeds each test by its name, so that it fails alone as it did among the others. A test that
+/// hangs ends the process.
 struct Listener final : doctest::IReporter {
   explicit Listener(const doctest::ContextOptions& /*options*/) {}
 
   void test_case_start(const doctest::TestCaseData& test) override {
     const std::size_t name = std::hash<std::string_view>{}(test.m_name);
+    alarm(full() ? 4 * 3600 : 900);
     random().seed(seed() ^ name);
     choices.seed(full() ? ~seed() ^ name : name);
   }

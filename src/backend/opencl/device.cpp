@@ -333,10 +333,10 @@ class OpenClDevice final : public Device {
       options_ += " -cl-fp32-correctly-rounded-divide-sqrt";
     }
     // Oclgrind lacks some of the intrinsics that its own optimiser emits.
-    const bool is_simulator = info.description.kind == DeviceKind::simulator;
-    if (is_simulator) options_ += " -cl-opt-disable";
+    const bool is_oclgrind = info.description.platform == "Oclgrind";
+    if (is_oclgrind) options_ += " -cl-opt-disable";
     // It and rusticl also crash on the annotations that forced inlining leaves.
-    if (is_simulator || info.description.platform == "rusticl") options_ += " -DNO_FORCED_INLINING";
+    if (is_oclgrind || info.description.platform == "rusticl") options_ += " -DNO_FORCED_INLINING";
   }
 
   std::unique_ptr<Memory> allocate(Index bytes) override {

@@ -22,7 +22,9 @@ bool has_extension(const cl::Device& device, const char* name) {
 
 DeviceKind kind_of(const cl::Device& device, const std::string& names) {
   const auto named = [&](const char* part) { return names.contains(part); };
-  if (named("oclgrind") || named("simulat") || named("emulat")) return DeviceKind::simulator;
+  // llvmpipe ends a work-item's loops after 65,535 turns in all, and so is for tests only.
+  if (named("oclgrind") || named("llvmpipe") || named("simulat") || named("emulat"))
+    return DeviceKind::simulator;
   const cl_device_type type = device.getInfo<CL_DEVICE_TYPE>();
   if ((type & CL_DEVICE_TYPE_CPU) != 0) return DeviceKind::cpu;
   if ((type & CL_DEVICE_TYPE_GPU) == 0) return DeviceKind::accelerator;
@@ -59,8 +61,9 @@ DeviceInfo describe(const cl::Platform& platform, const cl::Device& device, std:
               info.max_group_extents.begin());
   info.max_groups.fill(std::numeric_limits<std::int32_t>::max());
   info.needs_pinning = description.kind == DeviceKind::discrete_gpu;
+  info.shares_struct_arguments = description.platform == "rusticl";
 
-  // A software GPU such as llvmpipe calls itself a CPU, but runs its work-items as vector lanes.
+  // A software GPU may call itself a CPU, but runs its work-items as vector lanes.
   if (description.kind == DeviceKind::cpu && info.vector_bytes >= 16) info.mapping = Mapping::cpu;
   if (has_extension(device, "cl_nv_device_attribute_query")) {
     info.nvidia_arch =

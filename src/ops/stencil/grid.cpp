@@ -107,6 +107,7 @@ void allocate_grid(Runtime& runtime, GridState& grid, ElementType type,
     fail(ErrorCode::shape_mismatch, "the host array has {} values, but {} cells are {}",
          std::ssize(*values) / type.bytes, extents_text(grid), size);
   }
+  runtime.check_capacity(checked_product(size, type.bytes));
   grid.values = make_buffer(runtime, type, size);
   grid.spare = make_buffer(runtime, type, size);
   if (size == 0) return;
