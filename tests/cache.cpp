@@ -33,6 +33,18 @@ TEST_SUITE("cache") {
     }
   }
 
+  TEST_CASE("an entry that others could have written is not loaded") {
+    const TemporaryFolder folder;
+    const weft::jit::DiskCache cache(folder.path());
+    cache.store("key", "binary");
+    const std::filesystem::path file = cache.entries().at(0).path;
+    using std::filesystem::perms;
+    CHECK(status(file).permissions() == (perms::owner_read | perms::owner_write));
+    CHECK(cache.load("key") == "binary");
+    permissions(file, perms::owner_all | perms::group_write);
+    CHECK(!cache.load("key"));
+  }
+
   TEST_CASE("it stays within its size, and leaves other files alone") {
     const TemporaryFolder folder;
     std::ofstream(folder.path() / "notes.txt") << std::string(9000, 'x');

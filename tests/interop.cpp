@@ -227,6 +227,18 @@ TEST_SUITE("interop") {
                  weft::overwrite(x));
     copy_x_to_y();
     check_error(ErrorCode::task_failed, {"no input"}, [&] { y.to_host(); });
+    y.assign(Floats(10, 1));
+    check_error(ErrorCode::task_failed, {"halfway"}, [&] {
+      Own::task(
+          context.device(0),
+          [](auto queue, auto to) {
+            Own::fill(queue, to, 5, 2);
+            throw std::runtime_error("halfway");
+          },
+          weft::update(y))
+          .wait();
+    });
+    check_error(ErrorCode::task_failed, {"halfway"}, [&] { y.to_host(); });
     check_error(ErrorCode::invalid_argument, {"must not call weft"},
                 [&] { Own::task(context.device(0), [&](auto) { all.to_host(); }).wait(); });
     check_error(ErrorCode::invalid_argument, {"another context"}, [&] {

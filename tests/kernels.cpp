@@ -144,6 +144,11 @@ TEST_SUITE("kernels") {
     check_output<int>(source, {2});
   }
 
+  TEST_CASE("a directive in the middle of a line is left to the compiler") {
+    check_error(ErrorCode::compile_failed, {"says"},
+                [] { context().kernel("int a; #define B c\nkernel void k() {}", "k"); });
+  }
+
   TEST_CASE("structs, typedefs and complex numbers as arguments") {
     for_each_target([](const weft::Context& context) {
       const auto kernel = portable_kernel(context, R"(

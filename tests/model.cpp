@@ -26,6 +26,12 @@ constexpr Shape shape(4, 6);
 constexpr Index entries = 10;
 constexpr Index size = entries * shape.rows * shape.cols;
 constexpr int arrays = 5;
+/// Such a build is a hundred times as slow.
+#if __has_feature(address_sanitizer) || __has_feature(thread_sanitizer)
+constexpr bool is_sanitized = true;
+#else
+constexpr bool is_sanitized = false;
+#endif
 
 constexpr const char* mix_source = R"(
 kernel void mix(global const float* a, int a_size, global const float* b, int b_size,
@@ -355,13 +361,17 @@ TEST_SUITE("model") {
   }
 
   TEST_CASE("random programs equal the serial model, however completions are shuffled") {
-    check_programs(full() ? 4000 : 400, [](int devices) {
-      return shuffled_devices(devices, random()(), interpret_mix);
-    });
+    check_programs(
+        is_sanitized ? 40
+        : full()     ? 4000
+                     : 400,
+        [](int devices) { return shuffled_devices(devices, random()(), interpret_mix); });
   }
 
   TEST_CASE("random programs equal the serial model on real devices") {
-    check_programs(full() ? 400 : 48,
+    check_programs(is_sanitized ? 24
+                   : full()     ? 400
+                                : 48,
                    [](int devices) { return weft::detail::open_devices(selectors(devices)); });
   }
 }

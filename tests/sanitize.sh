@@ -4,30 +4,33 @@
 set -euo pipefail
 root=$(cd "$(dirname "$0")/.." && pwd)
 
-# Usage: build SANITIZERS TARGET [OPTION...]
+# Usage: build SANITIZERS TARGET [FLAGS]  Debian's doctest has a #warning for clang.
 build() {
   out=$folder/sanitize-${1%%,*}
   [[ -f $out/build.ninja ]] ||
     CXX=clang++-22 meson setup "$out" "$root" -Db_sanitize="$1" -Db_lundef=false -Db_ndebug=false \
-      -Doptimization=0 -Dwerror=true -Dauto_features=disabled -Dtests=enabled "${@:3}"
+      -Doptimization=0 -Dwerror=true -Dauto_features=disabled -Dtests=enabled \
+      -Dcpp_args="-Wno-cpp ${3:-}"
   ninja -C "$out" "$2"
 }
 build_for_address() {
-  build address,undefined "$1" -Dcpp_args='-fsanitize=fuzzer-no-link -fno-sanitize-recover=all'
+  build address,undefined "$1" '-fsanitize=fuzzer-no-link -fno-sanitize-recover=all'
 }
 
 folder=$1
 # The drivers' compilers leak, and their threads are not instrumented. The tests count weft's handles.
 export LSAN_OPTIONS=suppressions=$root/tests/support/drivers.leaks:print_suppressions=0
 export TSAN_OPTIONS=halt_on_error=1:ignore_noninstrumented_modules=1
+# These measure memory, which sanitizers hold back.
+slow='--test-case-exclude=a million*,a long loop*'
 case $2 in
   address)
     build_for_address tests/runtime-tests
-    exec "$out/tests/runtime-tests"
+    exec "$out/tests/runtime-tests" "$slow"
     ;;
   thread)
     build thread tests/runtime-tests
-    exec "$out/tests/runtime-tests"
+    exec "$out/tests/runtime-tests" "$slow"
     ;;
   fuzz)
     build_for_address tests/fuzz
@@ -41,4 +44,5 @@ case $2 in
     done
     exec "$out/tests/fuzz" -max_total_time="$3" -timeout=20 -artifact_prefix="$out/" "$out/corpus"
     ;;
+  *) exit 2 ;;
 esac

@@ -9,15 +9,14 @@ void check_sanitized(const std::string& step, const char* last_words) {
   INFO(outcome.output);
   CHECK(outcome.status == 0);
   CHECK(outcome.has(last_words));
+  CHECK(!outcome.has("\n0 passed"));
 }
 
 TEST_SUITE("sanitizers") {
   TEST_CASE("the runtime's tests pass under ASan and UBSan") {
-    check_sanitized("address", " passed, 0 failed");
+    check_sanitized("address", "Status: SUCCESS");
   }
-  TEST_CASE("the runtime's tests pass under TSan") {
-    check_sanitized("thread", " passed, 0 failed");
-  }
+  TEST_CASE("the runtime's tests pass under TSan") { check_sanitized("thread", "Status: SUCCESS"); }
   TEST_CASE("the parsers stand fuzzing") {
     check_sanitized(full() ? "fuzz 300" : "fuzz 10", "Done ");
   }

@@ -26,7 +26,7 @@ std::string lane_name(LaneId lane) {
 }
 
 /// Returns how many commands that took.
-Sequence issue_to(backend::Queue& queue, const Operation& operation) {
+Sequence issue_to(backend::Queue& queue, const Operation& operation) try {
   if (const auto* launch = std::get_if<backend::Launch>(&operation.work)) {
     queue.issue(*launch);
   } else if (const auto* baked = std::get_if<Baked>(&operation.work)) {
@@ -39,6 +39,13 @@ Sequence issue_to(backend::Queue& queue, const Operation& operation) {
     queue.issue(std::get<backend::Copy>(operation.work));
   }
   return 1;
+} catch (...) {
+  // A graph or a routine may have left commands behind, which nothing tracks.
+  const auto* launch = std::get_if<backend::Launch>(&operation.work);
+  if (launch != nullptr ? launch->kernel->is_routine
+                        : std::holds_alternative<Baked>(operation.work))
+    queue.mark()->wait();
+  throw;
 }
 
 }  // namespace

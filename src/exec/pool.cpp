@@ -21,9 +21,10 @@ constexpr Index first_slab_blocks = 1024;
 }  // namespace
 
 /// An allocation that blocks share. Those that the pool has dropped count as taken until all are.
-struct Slab : backend::Resource {
-  Slab(Pool& owner, Index bytes) : pool(&owner), memory(owner.source_.allocate(bytes)) {}
-  ~Slab() override { pool->taken_bytes_ -= stranded_bytes; }
+struct SharedAllocation : backend::Resource {
+  SharedAllocation(Pool& owner, Index bytes)
+      : pool(&owner), memory(owner.source_.allocate(bytes)) {}
+  ~SharedAllocation() override { pool->taken_bytes_ -= stranded_bytes; }
 
   Pool* pool;
   std::unique_ptr<backend::Memory> memory;
@@ -58,7 +59,7 @@ Lease Pool::allocate(Index bytes) {
 }
 
 void Pool::add_slab(Index block_bytes, Index blocks) {
-  const auto slab = std::make_shared<Slab>(*this, block_bytes * blocks);
+  const auto slab = std::make_shared<SharedAllocation>(*this, block_bytes * blocks);
   std::deque<Block>& alike = free_[block_bytes];
   for (Index number = blocks - 1; number >= 0; --number) {
     alike.push_front(
@@ -93,10 +94,11 @@ Lease Pool::take(Index bytes) {
   if (auto& blocks = free_[bytes]; !blocks.empty()) {
     blocks.front().users.prune(executor_->progress());
     const Index queued = std::ssize(blocks);
-    if (blocks.front().users.empty() || queued >= busy_blocks || queued * bytes >= busy_bytes ||
-        is_full()) {
-      return reuse(blocks);
-    }
+    const TicketSet& users = blocks.front().users;
+    // Held users may be waiting for the very host task that asks.
+    const bool may_queue = users.promises().empty() || !executor_->is_in_host_task();
+    const bool are_many = queued >= busy_blocks || queued * bytes >= busy_bytes;
+    if (users.empty() || (are_many && may_queue) || is_full()) return reuse(blocks);
   }
   trim(std::min(source_.spare, source_.budget - taken_bytes_ - bytes));
   if (is_full()) {

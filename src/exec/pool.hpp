@@ -11,14 +11,14 @@
 namespace weft::detail {
 
 class Pool;
-struct Slab;
+struct SharedAllocation;
 
 struct Block {
   std::shared_ptr<backend::Memory> memory;
   Index bytes = 0;
-  TicketSet users;       ///< Work that may still touch it.
-  Slab* slab = nullptr;  ///< If it shares `memory` with other blocks.
-  Index offset = 0;      ///< Where it starts in `memory` then.
+  TicketSet users;                   ///< Work that may still touch it.
+  SharedAllocation* slab = nullptr;  ///< If it shares `memory` with other blocks.
+  Index offset = 0;                  ///< Where it starts in `memory` then.
 };
 
 /// A block that goes back to its pool, if it has one, by itself, which must happen under the
@@ -79,7 +79,7 @@ class Pool {
 
  private:
   friend class Lease;
-  friend struct Slab;
+  friend struct SharedAllocation;
 
   void give(Block block);
   Lease allocate(Index bytes);

@@ -1,6 +1,8 @@
 #include "jit/disk_cache.hpp"
 
 #include <fmt/format.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <fstream>
@@ -22,6 +24,13 @@ std::string header(const std::string& key, std::string_view binary) {
   return fmt::format("weft {:016x} {:016x}\n", key.size(), std::hash<std::string_view>{}(binary));
 }
 
+/// An entry is code, which no other user may have written.
+bool is_private(const fs::path& file) {
+  struct stat status{};
+  return lstat(file.c_str(), &status) == 0 && status.st_uid == geteuid() &&
+         (status.st_mode & (S_IWGRP | S_IWOTH)) == 0;
+}
+
 }  // namespace
 
 fs::path DiskCache::default_folder() {
@@ -36,7 +45,7 @@ fs::path DiskCache::path_of(const std::string& key) const {
 }
 
 std::optional<std::string> DiskCache::load(const std::string& key) const {
-  if (folder_.empty()) return std::nullopt;
+  if (folder_.empty() || !is_private(path_of(key))) return std::nullopt;
   std::ostringstream contents;
   contents << std::ifstream(path_of(key), std::ios::binary).rdbuf();
   const std::string entry = std::move(contents).str();
@@ -56,6 +65,7 @@ void DiskCache::store(const std::string& key, const std::string& binary) const {
   std::random_device random;
   const fs::path draft = folder_ / fmt::format("draft-{:x}{:x}{}", random(), random(), extension);
   std::ofstream file(draft, std::ios::binary);
+  fs::permissions(draft, fs::perms::owner_read | fs::perms::owner_write, ignored);
   file << header(key, binary) << key << binary;
   file.close();
   if (file) fs::rename(draft, path_of(key), ignored);

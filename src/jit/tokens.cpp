@@ -144,7 +144,8 @@ bool Tokens::touches_next(std::size_t index) const {
 }
 
 bool Tokens::is_macro_name(std::size_t index) const {
-  return (*this)[index - 1].is("define") && (*this)[index - 2].is("#");
+  return (*this)[index].directive != 0 && (*this)[index - 1].is("define") &&
+         (*this)[index - 2].is("#");
 }
 
 std::string_view Tokens::current(std::size_t index) const {

@@ -101,8 +101,12 @@ bool may_change(const Tokens& tokens, std::size_t brace, std::string_view name) 
   for (std::size_t at = brace, end = tokens.closing(brace); at < end; ++at) {
     if (!tokens[at].is(name)) continue;
     std::size_t after = at + 1;
-    while (tokens[after].is_any({".", "["}))
-      after = tokens[after].is(".") ? after + 2 : tokens.closing(after) + 1;
+    for (int subscripts = 0; after < end && (subscripts > 0 || tokens[after].is_any({".", "["}));
+         ++after) {
+      subscripts +=
+          static_cast<int>(tokens[after].is("[")) - static_cast<int>(tokens[after].is("]"));
+      if (tokens[after].is(".")) ++after;
+    }
     if (assigns(after) || steps(after) || steps(at - 2) || tokens[at - 1].is("&")) return true;
   }
   return false;

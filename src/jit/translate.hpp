@@ -25,7 +25,7 @@ std::string entry_name(std::string_view name);
 std::string translate(const Source& source, backend::Api api);
 
 /// OpenCL C in which each function starts by copying the structs that it is given by value and
-/// may change. Mesa 22 crashes on copies of some others.
+/// assigns to, or takes the address of. Mesa 22 crashes on copies of some others.
 std::string with_copied_structs(std::string_view text);
 
 }  // namespace weft::jit

@@ -255,8 +255,9 @@ std::vector<Share> launches_for(Runtime& runtime, Views operands, const Operatio
   const bool streams = std::ranges::any_of(
       operands, [](const BatchView* view) { return view->storage->storage().is_lent_on_host(); });
   for (const BatchView* view : operands) {
-    if (!view->storage->storage().loan && !is_scattered(*view) && !repeats(*view))
-      runtime.check_capacity(size_of(*view) * type_of(*view).bytes);
+    if (!view->storage->storage().loan && !is_scattered(*view))
+      runtime.check_capacity(std::min(size_of(*view), view->storage->storage().geometry.size()) *
+                             type_of(*view).bytes);
   }
   placement = on_lenders_device(runtime, operands, placement);
   std::vector<Share> launches;

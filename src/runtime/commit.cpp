@@ -197,6 +197,14 @@ void Runtime::record(const Task& task, bool is_resident, const Ticket& ticket,
   }
 }
 
+/// For an operation of several commands, which may fail after the first.
+Ticket Runtime::submit_in_parts(const Task& task, Operation& operation) try {
+  return executor_.submit(operation, dependencies_);
+} catch (...) {
+  poison_locked(task.uses, operation.call);
+  throw;
+}
+
 Ticket Runtime::commit_launch(const Task& task, const Call& call, Lock& lock) {
   std::vector<SuspectsPtr> suspects;
   const bool is_resident = prepare(task, suspects, call, lock);
@@ -207,7 +215,8 @@ Ticket Runtime::commit_launch(const Task& task, const Call& call, Lock& lock) {
   auto& launch = std::get<backend::Launch>(launch_.work) = task.launch;
   bind(task, launch, [&](std::size_t number) { return replicas_[number]; });
   if (page != nullptr) launch.arguments.push_back(page->address(page->slots.size()));
-  Ticket ticket = executor_.submit(launch_, dependencies_);
+  Ticket ticket = launch.kernel->is_routine ? submit_in_parts(task, launch_)
+                                            : executor_.submit(launch_, dependencies_);
   ++counters_.launches;
 
   if (page != nullptr) {
@@ -267,7 +276,7 @@ void Runtime::commit(const Task& task, const Call& call, Lock& lock, TicketSet& 
   try {
     return_to_lenders(task, call, work);
   } catch (...) {
-    abandon_loans(task, call, lock);
+    abandon_loans(task, call);
     throw;
   }
 }

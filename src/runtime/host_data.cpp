@@ -171,9 +171,10 @@ TicketSet Runtime::copy_in(std::span<const Task> tasks, const std::byte* values,
   Lock lock(mutex_);
   executor_.throttle(lock);
   ArrayCopies copies(executor_, array, lock);
-  if (!is_large(bytes) || !std::ranges::all_of(tasks, [&](const Task& task) {
-        return can_start_upload(task, call, lock);
-      })) {
+  // A host task may be refused a wait, and the copies must not outlive the array.
+  if (!is_large(bytes) || executor_.is_in_host_task() ||
+      !std::ranges::all_of(tasks,
+                           [&](const Task& task) { return can_start_upload(task, call, lock); })) {
     Pool& pool = memories_.staging_pool(is_large(bytes) ? host : tasks.front().device);
     pool.throttle(lock);
     copies.staging = pool.take_idle(bytes);

@@ -188,7 +188,15 @@ Event native_task(Api api, Device device, std::unique_ptr<NativeBody> body,
               .routine = std::make_shared<NativeRoutine>(std::move(body))};
     task.launch.kernel = task.routine.get();
     for (const KernelArgument& access : accesses) task.add(use_of(runtime, access));
-    return runtime.submit_routine(task, call);
+    TicketSet work;
+    try {
+      runtime.submit({&task, 1}, call, work);
+    } catch (...) {
+      runtime.keep_while_held(work, task.routine);
+      throw;
+    }
+    runtime.keep_while_held(work, task.routine);
+    return runtime.event_for(std::move(work));
   });
 }
 

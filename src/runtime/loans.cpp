@@ -150,15 +150,15 @@ void Runtime::return_to_lenders(const Task& task, const Call& call, TicketSet& w
 
 /// For a task whose results could not be returned. The arrays must be their values' place all the
 /// same.
-void Runtime::abandon_loans(const Task& task, const Call& call, Lock& lock) {
+void Runtime::abandon_loans(const Task& task, const Call& call) {
   for (const Use& use : task.uses) {
     if (use.region.empty() || !use.storage->loan || !use.writes()) continue;
     const ReplicaId array = use.storage->loan->replica->id;
     Dependencies users;
     for (const Box& box : use.region.boxes()) use.storage->tracker.before_write(box, array, users);
-    executor_.await(users.order, lock);
     for (const Box& box : use.region.boxes())
       use.storage->tracker.record_write(box, array, {}, nullptr);
+    use.storage->tracker.inherit(use.region, array, users.order);
   }
   for (const Use& use : task.uses) {
     if (!use.region.empty() && use.storage->loan) memories_.release(*use.storage);

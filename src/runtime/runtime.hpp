@@ -102,8 +102,6 @@ class Runtime : public std::enable_shared_from_this<Runtime> {
   /// fails midway, what has changed is poisoned.
   void submit(std::span<const Task> tasks, const Call& call, TicketSet& work);
   Event submit(std::span<const Task> tasks, const Call& call);
-  /// The same for a task with a `routine`, which it keeps until that has been called or skipped.
-  Event submit_routine(const Task& task, const Call& call);
   /// The same for segments, in order, whose inputs have been inspected.
   void submit_unchecked(std::span<const Task> tasks, const Call& call, TicketSet& work);
   /// Starts the copies that these tasks would need, and no more.
@@ -144,6 +142,9 @@ class Runtime : public std::enable_shared_from_this<Runtime> {
   void wait(const EventState& event);
   /// Adds `more` to `work`.
   void unite(TicketSet& work, const TicketSet& more);
+  /// Keeps `object` until `work` has been issued or skipped. A worker then drops it, as it may own
+  /// handles, which take the lock.
+  void keep_while_held(const TicketSet& work, std::shared_ptr<void> object);
   /// Waits for `work`, however it ends; but not in a host task.
   void outlast(const TicketSet& work);
   /// Waits for all work, then throws the first failure that has not been reported.
@@ -165,7 +166,7 @@ class Runtime : public std::enable_shared_from_this<Runtime> {
                                     std::shared_ptr<const backend::Memory>& owner);
   static void refuse_if_lent_as_const(const Use& use);
   void return_to_lenders(const Task& task, const Call& call, TicketSet& work);
-  void abandon_loans(const Task& task, const Call& call, Lock& lock);
+  void abandon_loans(const Task& task, const Call& call);
   void end_loan(Storage& storage, Lock& lock);
   /// Calls `submit`, whose work then has its turn in the queues that `tasks` have borrowed from.
   template <std::invocable Submit>
@@ -196,6 +197,7 @@ class Runtime : public std::enable_shared_from_this<Runtime> {
 
   Ticket commit(const Task& task, const Call& call, Lock& lock);
   void commit(const Task& task, const Call& call, Lock& lock, TicketSet& work);
+  Ticket submit_in_parts(const Task& task, Operation& operation);
   Ticket commit_launch(const Task& task, const Call& call, Lock& lock);
   Ticket commit_host_call(const Task& task, const Call& call, Lock& lock);
   Ticket commit_segment(const Task& task, const Call& call, Lock& lock);

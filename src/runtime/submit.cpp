@@ -98,24 +98,12 @@ Event Runtime::submit(std::span<const Task> tasks, const Call& call) {
   return Event({shared_from_this(), position.lane, position.sequence, std::move(promise)});
 }
 
-Event Runtime::submit_routine(const Task& task, const Call& call) {
-  TicketSet work;
-  // A worker destroys the last copy, as the routine may own handles, which take the lock then.
-  const auto keep_while_held = [&] {
-    const Lock lock(mutex_);
-    if (work.all_of([](const Ticket& ticket) { return !ticket.held(); })) return;
-    Operation keeper{host, HostCall{make_host_body([kept = task.routine](HostArrays) {})}, call};
-    Dependencies after{.order = work};
-    executor_.submit(keeper, after);
-  };
-  try {
-    submit({&task, 1}, call, work);
-  } catch (...) {
-    keep_while_held();
-    throw;
-  }
-  keep_while_held();
-  return event_for(std::move(work));
+void Runtime::keep_while_held(const TicketSet& work, std::shared_ptr<void> object) {
+  const Lock lock(mutex_);
+  if (work.all_of([](const Ticket& ticket) { return !ticket.held(); })) return;
+  Operation keeper{host, HostCall{make_host_body([kept = std::move(object)](HostArrays) {})}};
+  Dependencies after{.order = work};
+  executor_.submit(keeper, after);
 }
 
 void Runtime::submit_unchecked(std::span<const Task> tasks, const Call& call, TicketSet& work) {

@@ -68,8 +68,8 @@ class AlteredQueue final : public backend::Queue {
     inner_->issue(real);
   }
   void issue(const backend::Graph& graph) override {
-    count_launch();
     inner_->issue(graph);
+    count_launch();  // As if its last node had failed.
   }
   std::unique_ptr<backend::Timing> time(const std::function<void()>& issue_work) override {
     return inner_->time(issue_work);

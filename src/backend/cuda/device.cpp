@@ -358,12 +358,7 @@ class CudaQueue final : public Queue {
     std::vector<detail::NativeArray> buffers;
     for (const Argument& argument : launch.arguments)
       buffers.push_back({address(argument.memory, argument.offset)});
-    try {
-      routine.call(stream_, buffers);
-    } catch (...) {
-      cudaStreamSynchronize(stream_);  // Nothing tracks what it has enqueued.
-      throw;
-    }
+    routine.call(stream_, buffers);
   }
 
   void call_routine(const Launch& launch) {

@@ -214,12 +214,7 @@ class OpenClQueue final : public Queue {
     for (const auto& [memory, offset, size] : launch.arguments)
       buffers.push_back({memory != nullptr ? buffer_of(memory)() : nullptr, offset});
     mark_time();
-    try {
-      routine.call(queue_(), buffers);
-    } catch (...) {
-      queue_.finish();  // Nothing tracks what it has enqueued.
-      throw;
-    }
+    routine.call(queue_(), buffers);
     mark_time();
   }
 

@@ -181,7 +181,7 @@ Ticket Runtime::commit_segment(const Task& task, const Call& call, Lock& lock) {
     dependencies_.order.add(baking.flags->flags.block.users);
   }
   Operation operation{task.device, std::move(work), call, task.is_awaited};
-  Ticket ticket = executor_.submit(operation, dependencies_);
+  Ticket ticket = submit_in_parts(task, operation);
   counters_.launches += std::ssize(segment.steps);
   baking.table.lease.block.users.add(ticket);
 

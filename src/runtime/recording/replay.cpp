@@ -44,9 +44,13 @@ class Replay {
   Replay(const Replay&) = delete;
   Replay& operator=(const Replay&) = delete;
 
-  /// A host task may hold the last handle to the runtime, which must not die on its own worker. And
-  /// a native task that is held needs its function.
-  ~Replay() { runtime_->outlast(users_work_); }
+  /// A host task may hold the last handle to the runtime, which must not die on its own worker.
+  ~Replay() {
+    runtime_->outlast(users_work_);
+    for (const Recorded& item : program_.items) {
+      if (item.task.routine) runtime_->keep_while_held(users_work_, item.task.routine);
+    }
+  }
 
   Event run(Index times, const Call& call) {
     if (times < 0) fail(ErrorCode::invalid_argument, "it is to run {} times", times);
