@@ -284,14 +284,14 @@ TEST_SUITE("interop") {
     const cl::CommandQueue queue(own.own_context, own.device,
                                  CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE);
     const auto whole = own.allocate(3072);
-    own.write(queue(), whole, Floats(3072, 1));
+    OwnOpenCl::write(queue(), whole, Floats(3072, 1));
     const cl_buffer_region middle{4096, 4096};
     const cl::Buffer part =
         cl::Buffer(whole.memory, true).createSubBuffer(0, CL_BUFFER_CREATE_TYPE_REGION, &middle);
     weft::scal(2, as_column(weft::opencl::lend<float>(context, queue(), part(), 1024)));
     Floats expected(3072, 1);
     std::fill_n(&expected[1024], 1024, 2);
-    CHECK(own.read(queue(), whole, 3072) == expected);
+    CHECK(OwnOpenCl::read(queue(), whole, 3072) == expected);
   }
 
 #ifdef HAVE_CLBLAST

@@ -40,7 +40,8 @@ case $2 in
       "1r = u * u[1, -1]^2; u' = max(2*u - old, 0.5e1) / c + lap(u) * r; old' = u" \
       '2typedef struct { int a; } S;\n#define G global\nint f(S s) { return s.a << 1; }\nkernel void k(G float4* x, S s) { local int y[2]; x[0] = (float4)(1, 2, 3, f(s)); }' \
       '3\x20weft' '4\x03\x03\x02\x01\x02\x00\x02\x01\x02\x00'; do
-      printf '%b' "$seed" > "$out/corpus/seed$((number += 1))"
+      number=$((number + 1))
+      printf '%b' "$seed" > "$out/corpus/seed$number"
     done
     exec "$out/tests/fuzz" -max_total_time="$3" -timeout=20 -artifact_prefix="$out/" "$out/corpus"
     ;;

@@ -50,7 +50,8 @@ WEFT_API void weft_free(void* handle);
 /// The type of an element. WEFT_C32 is a pair of floats, and integers may have a sign or none.
 /// Buffers and kernels also take `-sizeof(T)`, for a struct or a vector.
 typedef enum weft_type : int {
-  WEFT_F32 = 1,
+  WEFT_NO_TYPE,  ///< For an argument that is a buffer.
+  WEFT_F32,
   WEFT_F64,
   WEFT_C32,
   WEFT_C64,

@@ -19,8 +19,7 @@ struct Handle : backend::Resource {
 
 template <class Self, class Value>
 struct Holder : Handle {
-  explicit Holder(auto&& given)
-      : Handle(Self::name.data()), value(std::forward<decltype(given)>(given)) {}
+  explicit Holder(auto given) : Handle(Self::name.data()), value(std::move(given)) {}
 
   Value value;
 };
@@ -75,7 +74,7 @@ T& needed(T* pointer, const char* name) {
 
 /// The same for a function that makes a handle from `body()`, and leaves null if it fails.
 template <class Made>
-weft_code making(const char* function, Made** made, const auto& body) noexcept {
+weft_code making(const char* function, Made** made, const auto& body) {
   return guarded(function, [&] {
     needed(made, "the place for the result") = nullptr;
     *made = new Made(body());

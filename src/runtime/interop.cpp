@@ -47,7 +47,7 @@ class Borrower {
     if (bytes == 0) return 0;
     if (handle == nullptr) fail(ErrorCode::invalid_argument, "{} is null", name());
     // Most pointers of an array lie in the allocation of the one before.
-    Index first = std::bit_cast<std::intptr_t>(handle);
+    auto first = std::bit_cast<Index>(handle);
     if (!last_.memory || first < last_.first || first >= last_.end) {
       const Index end = last_.end;
       last_ = runtime_->driver(own_.device).borrow(handle, name());
@@ -65,7 +65,7 @@ class Borrower {
   }
 
   /// Reads an array of pointers that the host or the device has.
-  std::vector<const void*> read(const void* array, Index count) {
+  std::vector<const void*> read(const void* array, Index count) const {
     std::vector<const void*> pointers(checked_product(count, 1));
     if (count == 0) return pointers;
     if (array == nullptr) fail(ErrorCode::invalid_argument, "the array of pointers is null");

@@ -21,7 +21,7 @@ struct CudaView;
 template <Element T, Mode Use>
 struct CudaView<Access<T, Use>> {
   static auto* of(NativeArray array) {
-    return static_cast<typename HostView<Access<T, Use>>::Value*>(array.memory);
+    return static_cast<HostView<Access<T, Use>>::Value*>(array.memory);
   }
 };
 

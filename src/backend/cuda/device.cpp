@@ -356,6 +356,7 @@ class CudaQueue final : public Queue {
 
   void call_users(UsersRoutine& routine, const Launch& launch) {
     std::vector<detail::NativeArray> buffers;
+    buffers.reserve(launch.arguments.size());
     for (const Argument& argument : launch.arguments)
       buffers.push_back({address(argument.memory, argument.offset)});
     routine.call(stream_, buffers);

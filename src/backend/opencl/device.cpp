@@ -211,6 +211,7 @@ class OpenClQueue final : public Queue {
 
   void call_users(UsersRoutine& routine, const Launch& launch) {
     std::vector<detail::NativeArray> buffers;
+    buffers.reserve(launch.arguments.size());
     for (const auto& [memory, offset, size] : launch.arguments)
       buffers.push_back({memory != nullptr ? buffer_of(memory)() : nullptr, offset});
     mark_time();
