@@ -100,7 +100,7 @@ TEST_SUITE("programs") {
     check_has(run(check), true,
               {"weft 0.", "WEFT_DEVICES=", "driver: ", "sparse QR", "All results are right."});
     check_has(run("WEFT_MEMORY_LIMIT=200KiB " + check), false,
-              {"FAILED: ", "budget", "right", "checks FAILED"});
+              {"FAILED: ", "200.0 KiB", "right", "checks FAILED"});
   }
 
   TEST_CASE("weft cache counts and clears its own files only") {

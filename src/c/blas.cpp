@@ -31,8 +31,8 @@ void call_triangular(bool solves, weft_side side, weft_triangle triangle, weft_d
 
 extern "C" {
 
-weft_code weft_gemm(weft_scalar alpha, weft_batch* a, weft_batch* b, weft_scalar beta,
-                    weft_batch* c, int device) {
+WEFT_API weft_code weft_gemm(weft_scalar alpha, weft_batch* a, weft_batch* b, weft_scalar beta,
+                             weft_batch* c, int device) {
   return guarded(__func__, [&] {
     const ElementType type = type_in(open(a, "a"));
     detail::gemm(factor_for(type, alpha, "alpha"), a->value, open_as(type, b, "b"),
@@ -40,8 +40,8 @@ weft_code weft_gemm(weft_scalar alpha, weft_batch* a, weft_batch* b, weft_scalar
   });
 }
 
-weft_code weft_gemv(weft_scalar alpha, weft_batch* a, weft_batch* x, weft_scalar beta,
-                    weft_batch* y, int device) {
+WEFT_API weft_code weft_gemv(weft_scalar alpha, weft_batch* a, weft_batch* x, weft_scalar beta,
+                             weft_batch* y, int device) {
   return guarded(__func__, [&] {
     const ElementType type = type_in(open(a, "a"));
     detail::gemv(factor_for(type, alpha, "alpha"), a->value, open_as(type, x, "x"),
@@ -49,39 +49,41 @@ weft_code weft_gemv(weft_scalar alpha, weft_batch* a, weft_batch* x, weft_scalar
   });
 }
 
-weft_code weft_symm(weft_side side, weft_triangle triangle, weft_scalar alpha, weft_batch* a,
-                    weft_batch* b, weft_scalar beta, weft_batch* c, int device) {
+WEFT_API weft_code weft_symm(weft_side side, weft_triangle triangle, weft_scalar alpha,
+                             weft_batch* a, weft_batch* b, weft_scalar beta, weft_batch* c,
+                             int device) {
   return guarded(__func__, [&] { call_symm(false, side, triangle, alpha, a, b, beta, c, device); });
 }
 
-weft_code weft_hemm(weft_side side, weft_triangle triangle, weft_scalar alpha, weft_batch* a,
-                    weft_batch* b, weft_scalar beta, weft_batch* c, int device) {
+WEFT_API weft_code weft_hemm(weft_side side, weft_triangle triangle, weft_scalar alpha,
+                             weft_batch* a, weft_batch* b, weft_scalar beta, weft_batch* c,
+                             int device) {
   return guarded(__func__, [&] { call_symm(true, side, triangle, alpha, a, b, beta, c, device); });
 }
 
-weft_code weft_syrk(weft_triangle triangle, weft_scalar alpha, weft_batch* a, weft_scalar beta,
-                    weft_batch* c, int device) {
+WEFT_API weft_code weft_syrk(weft_triangle triangle, weft_scalar alpha, weft_batch* a,
+                             weft_scalar beta, weft_batch* c, int device) {
   return guarded(__func__, [&] { call_syrk(false, triangle, alpha, a, beta, c, device); });
 }
 
-weft_code weft_herk(weft_triangle triangle, double alpha, weft_batch* a, double beta, weft_batch* c,
-                    int device) {
+WEFT_API weft_code weft_herk(weft_triangle triangle, double alpha, weft_batch* a, double beta,
+                             weft_batch* c, int device) {
   return guarded(__func__, [&] { call_syrk(true, triangle, {alpha, 0}, a, {beta, 0}, c, device); });
 }
 
-weft_code weft_trmm(weft_side side, weft_triangle triangle, weft_diagonal diagonal,
-                    weft_scalar alpha, weft_batch* a, weft_batch* b, int device) {
+WEFT_API weft_code weft_trmm(weft_side side, weft_triangle triangle, weft_diagonal diagonal,
+                             weft_scalar alpha, weft_batch* a, weft_batch* b, int device) {
   return guarded(__func__,
                  [&] { call_triangular(false, side, triangle, diagonal, alpha, a, b, device); });
 }
 
-weft_code weft_trsm(weft_side side, weft_triangle triangle, weft_diagonal diagonal,
-                    weft_scalar alpha, weft_batch* a, weft_batch* b, int device) {
+WEFT_API weft_code weft_trsm(weft_side side, weft_triangle triangle, weft_diagonal diagonal,
+                             weft_scalar alpha, weft_batch* a, weft_batch* b, int device) {
   return guarded(__func__,
                  [&] { call_triangular(true, side, triangle, diagonal, alpha, a, b, device); });
 }
 
-weft_code weft_axpy(weft_scalar alpha, weft_batch* x, weft_batch* y, int device) {
+WEFT_API weft_code weft_axpy(weft_scalar alpha, weft_batch* x, weft_batch* y, int device) {
   return guarded(__func__, [&] {
     const ElementType type = type_in(open(x, "x"));
     detail::axpy(factor_for(type, alpha, "alpha"), x->value, open_as(type, y, "y"),
@@ -89,21 +91,21 @@ weft_code weft_axpy(weft_scalar alpha, weft_batch* x, weft_batch* y, int device)
   });
 }
 
-weft_code weft_scal(weft_scalar alpha, weft_batch* x, int device) {
+WEFT_API weft_code weft_scal(weft_scalar alpha, weft_batch* x, int device) {
   return guarded(__func__, [&] {
     const BatchView& view = open(x, "x");
     detail::scal(factor_for(type_in(view), alpha, "alpha"), view, on(view, device), {});
   });
 }
 
-weft_code weft_copy(weft_batch* x, weft_batch* y, int device) {
+WEFT_API weft_code weft_copy(weft_batch* x, weft_batch* y, int device) {
   return guarded(__func__, [&] {
     const BatchView& from = open(x, "x");
     detail::copy(from, open_as(type_in(from), y, "y"), on(from, device), {});
   });
 }
 
-weft_code weft_dot(weft_batch* x, weft_batch* y, weft_batch* result, int device) {
+WEFT_API weft_code weft_dot(weft_batch* x, weft_batch* y, weft_batch* result, int device) {
   return guarded(__func__, [&] {
     const ElementType type = type_in(open(x, "x"));
     BatchView sums = open_as(type, result, "result");
@@ -111,7 +113,7 @@ weft_code weft_dot(weft_batch* x, weft_batch* y, weft_batch* result, int device)
   });
 }
 
-weft_code weft_nrm2(weft_batch* x, weft_batch* result, int device) {
+WEFT_API weft_code weft_nrm2(weft_batch* x, weft_batch* result, int device) {
   return guarded(__func__, [&] {
     const BatchView& view = open(x, "x");
     BatchView norms =

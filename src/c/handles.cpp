@@ -70,9 +70,9 @@ std::vector<MatrixAt> matrices_from(const weft_matrix_at* matrices, Index count)
 
 extern "C" {
 
-const char* weft_last_error() { return last_error; }
+WEFT_API const char* weft_last_error() { return last_error; }
 
-void weft_free(void* handle) { delete static_cast<Handle*>(handle); }
+WEFT_API void weft_free(void* handle) { delete static_cast<Handle*>(handle); }
 
 }  // extern "C"
 }  // namespace weft::c

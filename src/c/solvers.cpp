@@ -49,7 +49,7 @@ SparseSystem sparse_system(weft_sparse_qr* qr, weft_batch* values) {
 
 extern "C" {
 
-weft_code weft_status_to_host(weft_status* status, int32_t* codes, int64_t count) {
+WEFT_API weft_code weft_status_to_host(weft_status* status, int32_t* codes, int64_t count) {
   return guarded(__func__, [&] {
     const Status& given = open(status, "status");
     const auto array = array_of(codes, count, "codes");
@@ -60,87 +60,90 @@ weft_code weft_status_to_host(weft_status* status, int32_t* codes, int64_t count
   });
 }
 
-weft_code weft_status_take(weft_status* status, weft_buffer** codes) {
+WEFT_API weft_code weft_status_take(weft_status* status, weft_buffer** codes) {
   return making(__func__, codes, [&] { return open(status, "status").take().view(); });
 }
 
-weft_code weft_solve(weft_batch* a, weft_batch* b, weft_batch* x, int device,
-                     weft_status** status) {
+WEFT_API weft_code weft_solve(weft_batch* a, weft_batch* b, weft_batch* x, int device,
+                              weft_status** status) {
   return solving(__func__, status, [&] { return solve_with(System{open(a, "a")}, b, x, device); });
 }
 
-weft_code weft_lstsq(weft_batch* a, weft_batch* b, weft_batch* x, int device,
-                     weft_status** status) {
+WEFT_API weft_code weft_lstsq(weft_batch* a, weft_batch* b, weft_batch* x, int device,
+                              weft_status** status) {
   return solving(__func__, status,
                  [&] { return solve_with(System{open(a, "a"), Method::qr}, b, x, device); });
 }
 
-weft_code weft_inverse(weft_batch* a, weft_batch* x, int device, weft_status** status) {
+WEFT_API weft_code weft_inverse(weft_batch* a, weft_batch* x, int device, weft_status** status) {
   return solving(__func__, status, [&] { return invert({open(a, "a")}, x, device); });
 }
 
-weft_code weft_lu(weft_batch* a, int device, weft_factors** factors, weft_status** status) {
+WEFT_API weft_code weft_lu(weft_batch* a, int device, weft_factors** factors,
+                           weft_status** status) {
   return factoring(__func__, factors, status,
                    [&] { return factor_dense(Method::lu, {}, a, device); });
 }
 
-weft_code weft_cholesky(weft_triangle triangle, weft_batch* a, int device, weft_factors** factors,
-                        weft_status** status) {
+WEFT_API weft_code weft_cholesky(weft_triangle triangle, weft_batch* a, int device,
+                                 weft_factors** factors, weft_status** status) {
   return factoring(__func__, factors, status,
                    [&] { return factor_dense(Method::cholesky, triangle, a, device); });
 }
 
-weft_code weft_qr(weft_batch* a, int device, weft_factors** factors) {
+WEFT_API weft_code weft_qr(weft_batch* a, int device, weft_factors** factors) {
   return making(__func__, factors, [&] { return factor_dense(Method::qr, {}, a, device); });
 }
 
-weft_code weft_lu_from(weft_batch* matrices, weft_buffer* pivots, weft_factors** factors) {
+WEFT_API weft_code weft_lu_from(weft_batch* matrices, weft_buffer* pivots, weft_factors** factors) {
   return making(__func__, factors, [&] {
     return adopt(Method::lu, {}, open(matrices, "matrices"),
                  open_as(element_type<std::int32_t>, pivots, "pivots"), {});
   });
 }
 
-weft_code weft_cholesky_from(weft_triangle triangle, weft_batch* matrices, weft_factors** factors) {
+WEFT_API weft_code weft_cholesky_from(weft_triangle triangle, weft_batch* matrices,
+                                      weft_factors** factors) {
   return making(__func__, factors, [&] {
     return adopt(Method::cholesky, triangle_for(triangle), open(matrices, "matrices"), {}, {});
   });
 }
 
-weft_code weft_qr_from(weft_batch* matrices, weft_buffer* taus, weft_factors** factors) {
+WEFT_API weft_code weft_qr_from(weft_batch* matrices, weft_buffer* taus, weft_factors** factors) {
   return making(__func__, factors, [&] {
     const BatchView& view = open(matrices, "matrices");
     return adopt(Method::qr, {}, view, open_as(type_in(view), taus, "taus"), {});
   });
 }
 
-weft_code weft_lu_pivots(weft_factors* lu, weft_buffer** pivots) {
+WEFT_API weft_code weft_lu_pivots(weft_factors* lu, weft_buffer** pivots) {
   return making(__func__, pivots,
                 [&] { return as_buffer(open_factors(Method::lu, lu, "lu").notes, {}); });
 }
 
-weft_code weft_qr_taus(weft_factors* qr, weft_buffer** taus) {
+WEFT_API weft_code weft_qr_taus(weft_factors* qr, weft_buffer** taus) {
   return making(__func__, taus,
                 [&] { return as_buffer(open_factors(Method::qr, qr, "qr").notes, {}); });
 }
 
-weft_code weft_factors_turn(weft_factors* factors, weft_turn turn, weft_factors** view) {
+WEFT_API weft_code weft_factors_turn(weft_factors* factors, weft_turn turn, weft_factors** view) {
   return making(__func__, view, [&] {
     const System& system = open(factors, "factors");
     return turned(system, type_in(system.matrix), turn);
   });
 }
 
-weft_code weft_factors_solve(weft_factors* a, weft_batch* b, weft_batch* x, int device,
-                             weft_status** status) {
+WEFT_API weft_code weft_factors_solve(weft_factors* a, weft_batch* b, weft_batch* x, int device,
+                                      weft_status** status) {
   return solving(__func__, status, [&] { return solve_with(open(a, "a"), b, x, device); });
 }
 
-weft_code weft_factors_inverse(weft_factors* a, weft_batch* x, int device, weft_status** status) {
+WEFT_API weft_code weft_factors_inverse(weft_factors* a, weft_batch* x, int device,
+                                        weft_status** status) {
   return solving(__func__, status, [&] { return invert(open(a, "a"), x, device); });
 }
 
-weft_code weft_apply_q(weft_side side, weft_factors* qr, weft_batch* c, int device) {
+WEFT_API weft_code weft_apply_q(weft_side side, weft_factors* qr, weft_batch* c, int device) {
   return guarded(__func__, [&] {
     const System& system = open_factors(Method::qr, qr, "qr");
     detail::apply_q(side_for(side), system, open_as(type_in(system.matrix), c, "c"),
@@ -148,16 +151,16 @@ weft_code weft_apply_q(weft_side side, weft_factors* qr, weft_batch* c, int devi
   });
 }
 
-weft_code weft_form_q(weft_factors* qr, weft_batch* q, int device) {
+WEFT_API weft_code weft_form_q(weft_factors* qr, weft_batch* q, int device) {
   return guarded(__func__, [&] {
     const System& system = open_factors(Method::qr, qr, "qr");
     detail::form_q(system, open_as(type_in(system.matrix), q, "q"), on(system.matrix, device), {});
   });
 }
 
-weft_code weft_sparse_qr_new(weft_context* context, weft_type type, int64_t rows, int64_t cols,
-                             const int32_t* row_starts, int64_t size, const int32_t* columns,
-                             weft_sparse_qr** qr) {
+WEFT_API weft_code weft_sparse_qr_new(weft_context* context, weft_type type, int64_t rows,
+                                      int64_t cols, const int32_t* row_starts, int64_t size,
+                                      const int32_t* columns, weft_sparse_qr** qr) {
   return making(__func__, qr, [&] {
     Runtime& runtime = runtime_in(context);
     const ElementType element = scalar_type(any_type(type));
@@ -168,27 +171,28 @@ weft_code weft_sparse_qr_new(weft_context* context, weft_type type, int64_t rows
   });
 }
 
-weft_code weft_sparse_solve(weft_sparse_qr* qr, weft_batch* values, weft_batch* b, weft_batch* x,
-                            int device, weft_status** status) {
+WEFT_API weft_code weft_sparse_solve(weft_sparse_qr* qr, weft_batch* values, weft_batch* b,
+                                     weft_batch* x, int device, weft_status** status) {
   return solving(__func__, status,
                  [&] { return solve_with(sparse_system(qr, values), b, x, device); });
 }
 
-weft_code weft_sparse_factor(weft_sparse_qr* qr, weft_batch* values, int device,
-                             weft_sparse_factors** factors, weft_status** status) {
+WEFT_API weft_code weft_sparse_factor(weft_sparse_qr* qr, weft_batch* values, int device,
+                                      weft_sparse_factors** factors, weft_status** status) {
   return factoring(__func__, factors, status, [&] {
     const SparseSystem a = sparse_system(qr, values);
     return factor(a, on(a.matrices, device), {});
   });
 }
 
-weft_code weft_sparse_factors_solve(weft_sparse_factors* a, weft_batch* b, weft_batch* x,
-                                    int device, weft_status** status) {
+WEFT_API weft_code weft_sparse_factors_solve(weft_sparse_factors* a, weft_batch* b, weft_batch* x,
+                                             int device, weft_status** status) {
   return solving(__func__, status, [&] { return solve_with(open(a, "a"), b, x, device); });
 }
 
-weft_code weft_sparse_multiply(weft_sparse_qr* qr, weft_scalar alpha, weft_batch* values,
-                               weft_batch* x, weft_scalar beta, weft_batch* y, int device) {
+WEFT_API weft_code weft_sparse_multiply(weft_sparse_qr* qr, weft_scalar alpha, weft_batch* values,
+                                        weft_batch* x, weft_scalar beta, weft_batch* y,
+                                        int device) {
   return guarded(__func__, [&] {
     const SparseSystem a = sparse_system(qr, values);
     const ElementType type = type_in(a.matrices);

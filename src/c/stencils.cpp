@@ -40,8 +40,9 @@ void reduce_into(GridReduction reduction, weft_grid* grid, weft_batch* result) {
 
 extern "C" {
 
-weft_code weft_grid_new(weft_context* context, weft_type type, int64_t count, int dimensions,
-                        const int64_t* extents, const void* values, int device, weft_grid** grid) {
+WEFT_API weft_code weft_grid_new(weft_context* context, weft_type type, int64_t count,
+                                 int dimensions, const int64_t* extents, const void* values,
+                                 int device, weft_grid** grid) {
   return making(__func__, grid, [&] {
     Runtime& runtime = runtime_in(context);
     const ElementType element = any_type(type);
@@ -61,23 +62,24 @@ weft_code weft_grid_new(weft_context* context, weft_type type, int64_t count, in
   });
 }
 
-weft_code weft_grid_values(weft_grid* grid, weft_buffer** values) {
+WEFT_API weft_code weft_grid_values(weft_grid* grid, weft_buffer** values) {
   return making(__func__, values, [&] { return open(grid, "grid").values; });
 }
 
-weft_code weft_grid_sum(weft_grid* grid, weft_batch* result) {
+WEFT_API weft_code weft_grid_sum(weft_grid* grid, weft_batch* result) {
   return guarded(__func__, [&] { reduce_into(GridReduction::sum, grid, result); });
 }
 
-weft_code weft_grid_norm(weft_grid* grid, weft_batch* result) {
+WEFT_API weft_code weft_grid_norm(weft_grid* grid, weft_batch* result) {
   return guarded(__func__, [&] { reduce_into(GridReduction::norm, grid, result); });
 }
 
-weft_code weft_grid_maximum(weft_grid* grid, weft_batch* result) {
+WEFT_API weft_code weft_grid_maximum(weft_grid* grid, weft_batch* result) {
   return guarded(__func__, [&] { reduce_into(GridReduction::maximum, grid, result); });
 }
 
-weft_code weft_stencil_new(int64_t count, const weft_point* points, weft_stencil** stencil) {
+WEFT_API weft_code weft_stencil_new(int64_t count, const weft_point* points,
+                                    weft_stencil** stencil) {
   return making(__func__, stencil, [&] {
     std::vector<StencilPoint> all;
     for (const auto& [offset, weight] : array_of(points, count, "points"))
@@ -86,8 +88,8 @@ weft_code weft_stencil_new(int64_t count, const weft_point* points, weft_stencil
   });
 }
 
-weft_code weft_stencil_apply(weft_stencil* stencil, weft_grid* grid, int64_t steps,
-                             const weft_face* faces) {
+WEFT_API weft_code weft_stencil_apply(weft_stencil* stencil, weft_grid* grid, int64_t steps,
+                                      const weft_face* faces) {
   return guarded(__func__, [&] {
     const GridState& cells = open(grid, "grid");
     detail::apply(open(stencil, "stencil"), cells,
@@ -95,8 +97,8 @@ weft_code weft_stencil_apply(weft_stencil* stencil, weft_grid* grid, int64_t ste
   });
 }
 
-weft_code weft_update_new(const char* equations, int64_t count, const char* const* names,
-                          weft_stencil* const* stencils, weft_update** update) {
+WEFT_API weft_code weft_update_new(const char* equations, int64_t count, const char* const* names,
+                                   weft_stencil* const* stencils, weft_update** update) {
   return making(__func__, update, [&] {
     std::vector<NamedStencil> named;
     for (const auto [name, stencil] :
@@ -106,8 +108,9 @@ weft_code weft_update_new(const char* equations, int64_t count, const char* cons
   });
 }
 
-weft_code weft_update_apply(weft_update* update, int64_t count, const weft_binding* bindings,
-                            int64_t steps, const weft_face* faces) {
+WEFT_API weft_code weft_update_apply(weft_update* update, int64_t count,
+                                     const weft_binding* bindings, int64_t steps,
+                                     const weft_face* faces) {
   return guarded(__func__, [&] {
     std::vector<Binding> all;
     int dimensions = 0;

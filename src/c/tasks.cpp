@@ -40,17 +40,17 @@ Api api_for(weft_api api) { return checked<Api>(api, WEFT_OPENCL, WEFT_CUDA, "we
 
 extern "C" {
 
-weft_code weft_kernel_new(weft_context* context, const char* source, const char* name,
-                          bool opencl_only, weft_kernel** kernel) {
+WEFT_API weft_code weft_kernel_new(weft_context* context, const char* source, const char* name,
+                                   bool opencl_only, weft_kernel** kernel) {
   return making(__func__, kernel, [&] {
     return open(context, "context")
         .kernel(&needed(source, "source"), &needed(name, "name"), {opencl_only}, {});
   });
 }
 
-weft_code weft_launch(weft_context* context, weft_kernel* kernel, int dimensions,
-                      const int64_t* items, const int64_t* group, int64_t count,
-                      const weft_argument* arguments, int device) {
+WEFT_API weft_code weft_launch(weft_context* context, weft_kernel* kernel, int dimensions,
+                               const int64_t* items, const int64_t* group, int64_t count,
+                               const weft_argument* arguments, int device) {
   return guarded(__func__, [&] {
     Runtime& runtime = runtime_in(context);
     needed(items, "items");
@@ -66,8 +66,9 @@ weft_code weft_launch(weft_context* context, weft_kernel* kernel, int dimensions
   });
 }
 
-weft_code weft_host_task(weft_context* context, int (*function)(void* data, void* const* arrays),
-                         void* data, int64_t count, const weft_argument* buffers) {
+WEFT_API weft_code weft_host_task(weft_context* context,
+                                  int (*function)(void* data, void* const* arrays), void* data,
+                                  int64_t count, const weft_argument* buffers) {
   return guarded(__func__, [&] {
     needed(function, "function");
     const auto body = make_host_body([=](HostArrays arrays) {
@@ -79,8 +80,8 @@ weft_code weft_host_task(weft_context* context, int (*function)(void* data, void
   });
 }
 
-weft_code weft_record(weft_context* context, weft_code (*calls)(void* data), void* data,
-                      weft_recording** recording) {
+WEFT_API weft_code weft_record(weft_context* context, weft_code (*calls)(void* data), void* data,
+                               weft_recording** recording) {
   return making(__func__, recording, [&] {
     needed(calls, "calls");
     const auto body = make_host_body([&](HostArrays) {
@@ -94,45 +95,46 @@ weft_code weft_record(weft_context* context, weft_code (*calls)(void* data), voi
   });
 }
 
-weft_code weft_replay(weft_recording* recording, int64_t times) {
+WEFT_API weft_code weft_replay(weft_recording* recording, int64_t times) {
   return guarded(__func__, [&] { open(recording, "recording").run(times, {}); });
 }
 
-weft_code weft_context_on(int64_t count, void* const* queues, weft_context** context) {
+WEFT_API weft_code weft_context_on(int64_t count, void* const* queues, weft_context** context) {
   return making(__func__, context,
                 [&] { return open_on_queues(array_of(queues, count, "queues"), {}); });
 }
 
-weft_code weft_lend_memory(weft_context* context, weft_api api, void* queue, weft_type type,
-                           int64_t size, void* memory, weft_buffer** buffer) {
+WEFT_API weft_code weft_lend_memory(weft_context* context, weft_api api, void* queue,
+                                    weft_type type, int64_t size, void* memory,
+                                    weft_buffer** buffer) {
   return making(__func__, buffer, [&] {
     return lend_memory(runtime_in(context), {api_for(api), queue, any_type(type)}, memory, size,
                        {});
   });
 }
 
-weft_code weft_lend_matrices(weft_context* context, void* stream, weft_type type,
-                             const void* pointers, int64_t count, int64_t rows, int64_t cols,
-                             int64_t leading, weft_batch** batch) {
+WEFT_API weft_code weft_lend_matrices(weft_context* context, void* stream, weft_type type,
+                                      const void* pointers, int64_t count, int64_t rows,
+                                      int64_t cols, int64_t leading, weft_batch** batch) {
   return making(__func__, batch, [&] {
     return lend_matrices(runtime_in(context), {Api::cuda, stream, scalar_type(any_type(type))},
                          pointers, count, {rows, cols}, leading, {});
   });
 }
 
-weft_code weft_lend_ragged(weft_context* context, void* stream, weft_type type,
-                           const void* pointers, int64_t count, const weft_matrix_at* matrices,
-                           weft_batch** batch) {
+WEFT_API weft_code weft_lend_ragged(weft_context* context, void* stream, weft_type type,
+                                    const void* pointers, int64_t count,
+                                    const weft_matrix_at* matrices, weft_batch** batch) {
   return making(__func__, batch, [&] {
     return lend_matrices(runtime_in(context), {Api::cuda, stream, scalar_type(any_type(type))},
                          pointers, matrices_from(matrices, count), {});
   });
 }
 
-weft_code weft_native_task(weft_context* context, weft_api api, int device,
-                           int (*function)(void* data, void* queue,
-                                           const weft_native_array* arrays),
-                           void* data, int64_t count, const weft_argument* buffers) {
+WEFT_API weft_code weft_native_task(weft_context* context, weft_api api, int device,
+                                    int (*function)(void* data, void* queue,
+                                                    const weft_native_array* arrays),
+                                    void* data, int64_t count, const weft_argument* buffers) {
   return guarded(__func__, [&] {
     needed(function, "function");
     auto body = make_native_body([=](void* queue, std::span<const NativeArray> arrays) {

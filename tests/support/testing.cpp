@@ -32,8 +32,11 @@ struct Target {
   std::unique_ptr<weft::Context> context;
 };
 
+/// Cleared before `main` ends: after that, any call of Oclgrind corrupts its heap.
+std::vector<Target> open_targets;
+
 const std::vector<Target>& targets() {
-  static const std::vector<Target> all = [] {
+  static const std::vector<Target>& all = open_targets = [] {
     std::vector<Target> made;
     std::set<std::string> seen;
     for (const weft::DeviceDescription& device : chosen()) {
@@ -153,6 +156,7 @@ int main(int argc, char** argv) {
   using testing::Listener;
   const int status = doctest::Context(argc, argv).run();
   if (Listener::is_query) return status;
+  testing::open_targets.clear();
   std::printf("WEFT_TEST_SEED=%lu\n%u passed, %u failed\n", testing::seed(), Listener::passed,
               Listener::failed);
   return Listener::passed == 0 ? 1 : status;
